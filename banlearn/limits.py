@@ -1,0 +1,50 @@
+"""The sizes past which banlearn refuses, each checked before the memory is allocated."""
+
+from collections.abc import Sequence
+
+from banlearn.errors import BanlearnError
+
+MAX_ATTRIBUTES = 20_000  # the gain matrix and the search's copy take 16 bytes per pair
+MAX_CLASSES = 2_000
+MAX_LEVELS = 30_000  # codes are int16
+MAX_TABLE_CELLS = 2**26  # classes × levels × levels, for one pair of attributes
+MAX_STORED_CELLS = 2**27  # classes × (all levels)², which chunked fits hold: 1 GiB
+MAX_EXHAUSTIVE_ATTRIBUTES = 8
+MAX_POSTERIOR_ATTRIBUTES = 1_000  # arc probabilities take cubic time
+MAX_DRAWN_ATTRIBUTES = 1_000
+
+
+def check_attributes(count: int) -> None:
+    if count > MAX_ATTRIBUTES:
+        raise BanlearnError(
+            f"The table has {count:,} attributes and the limit is {MAX_ATTRIBUTES:,}. Select fewer columns."
+        )
+
+
+def check_classes(count: int, target: str) -> None:
+    if count > MAX_CLASSES:
+        raise BanlearnError(
+            f"The target {target!r} has {count:,} classes and the limit is {MAX_CLASSES:,}. "
+            "Check that it is the right column, or merge rare classes."
+        )
+
+
+def check_tables(names: Sequence[str], levels: Sequence[int], n_classes: int) -> None:
+    if len(levels) < 2:
+        return
+    (r, first), (s, second) = sorted(zip(levels, names, strict=True))[-2:]
+    if n_classes * r * s > MAX_TABLE_CELLS:
+        raise BanlearnError(
+            f"Columns {first!r} ({r:,} levels) and {second!r} ({s:,} levels) by {n_classes:,} classes need "
+            f"{n_classes * r * s:,} counts and the limit is {MAX_TABLE_CELLS:,}. Lower `max_levels=` or `bins=`."
+        )
+
+
+def check_stored_counts(levels: Sequence[int], n_classes: int) -> None:
+    cells = n_classes * sum(levels) ** 2
+    if cells > MAX_STORED_CELLS:
+        raise BanlearnError(
+            f"Fitting in chunks holds the counts of all pairs: {sum(levels):,} levels by {n_classes:,} classes need "
+            f"{cells / 2**27:.1f} GiB and the limit is {MAX_STORED_CELLS / 2**27:.0f} GiB. Lower `max_levels=` or "
+            "`bins=`, drop columns, or fit the whole table in memory, which needs no such store."
+        )
