@@ -1,0 +1,1 @@
+"""From a table to a schema, integer codes and counts."""

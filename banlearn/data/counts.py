@@ -1,0 +1,214 @@
+"""Counts of every pair of attributes by class: taken from rows on demand, or stored so that chunks add up."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from banlearn import limits
+from banlearn.data import kernels
+from banlearn.data.backend import choose_kernels
+from banlearn.data.rows import Rows
+from banlearn.data.table import weight_scale
+from banlearn.threads import thread_map
+
+BLOCK_CELLS = 2**18  # a block of counts and its temporaries stay in cache
+MOST_PLANES = 16  # above this many levels, a bit plane per level costs more than `bincount`
+
+
+class Counts(Protocol):
+    """What scores and tables are made from. Each count is over the rows where its attributes are present."""
+
+    @property
+    def levels(self) -> list[int]: ...
+
+    @property
+    def classes(self) -> np.ndarray:
+        """n[c]"""
+
+    @property
+    def groups(self) -> list[np.ndarray]:
+        """The attributes, split into groups that have the same number of levels."""
+
+    def single(self, i: int) -> np.ndarray:
+        """n[c, a] for attribute i."""
+
+    def pair(self, i: int, j: int) -> np.ndarray:
+        """n[c, a, b] for attributes i and j."""
+
+    def block(self, g: int, h: int) -> np.ndarray:
+        """n[c, a, b, i, j] for each attribute i of group g and j of group h."""
+
+    def rescaled(self) -> "Counts":
+        """With weights that sum to at least the number of rows."""
+
+
+def block_indices(counts: Counts) -> Iterator[tuple[int, int]]:
+    size = len(counts.groups)
+    return ((g, h) for g in range(size) for h in range(g, size))
+
+
+def _grouped(keys: Sequence[Hashable], most: Callable[[int], int]) -> list[np.ndarray]:
+    """Attributes with equal keys, in even groups of at most most(i) each."""
+    members = defaultdict(list)
+    for i, key in enumerate(keys):
+        members[key].append(i)
+    return [part for same in members.values() for part in np.array_split(same, -(-len(same) // max(1, most(same[0]))))]
+
+
+class RowCounts:
+    """Counts a block at a time, so that the whole tensor never has to exist."""
+
+    def __init__(self, rows: Rows, threads: int = 1) -> None:
+        self.rows, self.levels = rows, rows.levels
+        self._gaps = [bool(len(codes) and codes.min() < 0) for codes in rows.codes]
+        side = isqrt(BLOCK_CELLS // rows.n_classes)
+        if len(rows) > 100_000:
+            side = min(side, 48)  # enough blocks to share out among threads
+        self.groups = _grouped(list(zip(self.levels, self._gaps, strict=True)), lambda i: side // self.levels[i])
+        self._kernels = choose_kernels(self._seconds())
+        self._planes: dict[int, np.ndarray] = {}
+        self._singles: dict[int, np.ndarray] = {}
+        if rows.weights is None and len(rows) >= 256 * rows.n_classes:
+            self._order = kernels.ClassOrder(rows.labels, rows.n_classes)
+            self.classes = self._order.sizes.astype(float)
+            few = [g for g, group in enumerate(self.groups) if self.levels[group[0]] <= MOST_PLANES]
+            self._planes = dict(zip(few, thread_map(self._pack, few, threads), strict=True))
+        elif rows.weights is None:
+            self.classes = np.bincount(rows.labels, minlength=rows.n_classes).astype(float)
+        else:
+            self.classes = np.bincount(rows.labels, rows.weights, rows.n_classes)
+        self._place = {int(i): (g, k) for g, group in enumerate(self.groups) for k, i in enumerate(group)}
+
+    def rescaled(self) -> "RowCounts":
+        return self if self.rows.weights is None else RowCounts(self.rows.rescaled())
+
+    def _seconds(self) -> float:
+        """A rough estimate of numpy's time, from a nanosecond or so per word of a pair of planes."""
+        planes = sum(min(r - 1, 12) if self.rows.weights is None else 12 for r in self.levels)
+        return 1.5e-9 * planes**2 / 2 * len(self.rows) / 64
+
+    def _pack(self, g: int) -> np.ndarray:
+        """The group's bit planes. Without gaps the last level needs none: it follows from the margins."""
+        group = self.groups[g]
+        r, complete = self.levels[group[0]], not self._gaps[group[0]]
+        planes = self._order.planes([self.rows.codes[i] for i in group], r - complete)
+        n = self._order.totals(planes).astype(float)
+        if complete:
+            n = np.concatenate([n, self.classes[:, None, None] - n.sum(2, keepdims=True)], axis=2)
+        self._singles.update(zip(group.tolist(), n.swapaxes(0, 1), strict=True))
+        return planes
+
+    def single(self, i: int) -> np.ndarray:
+        if i not in self._singles:
+            rows, r = self.rows, self.levels[i] + 1
+            cells = rows.labels.astype(np.intp) * r + 1 + rows.codes[i]
+            self._singles[i] = np.bincount(cells, rows.weights, rows.n_classes * r).reshape(-1, r)[:, 1:].astype(float)
+        return self._singles[i]
+
+    def pair(self, i: int, j: int) -> np.ndarray:
+        (g, k), (h, m) = self._place[i], self._place[j]
+        return self._count(g, h, slice(k, k + 1), slice(m, m + 1), upper=False)[..., 0, 0]
+
+    def block(self, g: int, h: int) -> np.ndarray:
+        return self._count(g, h, slice(None), slice(None), upper=g == h)
+
+    def _count(self, g: int, h: int, some: slice, others: slice, upper: bool) -> np.ndarray:
+        left, right = self.groups[g][some], self.groups[h][others]
+        cells = self.levels[left[0]] * self.levels[right[0]]
+        if g in self._planes and h in self._planes and cells <= 121:
+            return self._from_planes(self._planes[g][some], self._planes[h][others], left, right, upper)
+        if cells <= 25 and len(left) * len(right) >= 32:
+            return np.ascontiguousarray(kernels.product(self.rows, left, right))
+        n = np.ascontiguousarray(self._kernels.scatter(self.rows, left, right, upper))
+        return np.where(np.tri(len(left), k=-1, dtype=bool), n.transpose(0, 2, 1, 4, 3), n) if upper else n
+
+    def _from_planes(
+        self, a: np.ndarray, b: np.ndarray, left: np.ndarray, right: np.ndarray, upper: bool
+    ) -> np.ndarray:
+        r, s, p, q, words = self.levels[left[0]], self.levels[right[0]], a.shape[1], b.shape[1], a.shape[2]
+        bits = self._kernels.popcount(a.reshape(-1, words), b.reshape(-1, words), self._order.bounds, upper)
+        if upper:
+            bits = np.triu(bits) + np.triu(bits, 1).swapaxes(1, 2)
+        n = np.empty((len(bits), r, s, len(left), len(right)))
+        n[:, :p, :q] = bits.reshape(len(bits), len(left), p, len(right), q).transpose(0, 2, 4, 1, 3)
+        if p < r:
+            n[:, p, :q] = self._margins(right)[:, :q, None, :] - n[:, :p, :q].sum(1)
+        if q < s:
+            n[:, :, q] = self._margins(left)[..., None] - n[:, :, :q].sum(2)
+        return n
+
+    def _margins(self, attributes: np.ndarray) -> np.ndarray:
+        return np.array([self._singles[i] for i in attributes.tolist()]).transpose(1, 2, 0)
+
+
+@dataclass(frozen=True)
+class StoredCounts:
+    """tensor[c, s, t] counts the rows of class c that have both states s and t, all attributes' levels end to end."""
+
+    levels: list[int]
+    classes: np.ndarray
+    tensor: np.ndarray
+    n_rows: int
+
+    @classmethod
+    def of(cls, rows: Rows, threads: int = 1) -> "StoredCounts":
+        limits.check_stored_counts(rows.levels, rows.n_classes)
+        counts, size = RowCounts(rows, threads), sum(rows.levels)
+        stored = cls(rows.levels, counts.classes, np.zeros((rows.n_classes, size, size)), len(rows))
+
+        def fill(pair: tuple[int, int]) -> None:
+            s, t = stored._states(*(counts.groups[g] for g in pair))
+            stored.tensor[:, s, t] = stored.tensor[:, t, s] = counts.block(*pair)
+
+        list(thread_map(fill, block_indices(counts), threads))
+        return stored
+
+    def __add__(self, other: "StoredCounts") -> "StoredCounts":
+        n_rows = self.n_rows + other.n_rows
+        return StoredCounts(self.levels, self.classes + other.classes, self.tensor + other.tensor, n_rows)
+
+    def rescaled(self) -> "StoredCounts":
+        scale = weight_scale(self.classes.sum(), self.n_rows)
+        return self if scale == 1 else StoredCounts(self.levels, self.classes * scale, self.tensor * scale, self.n_rows)
+
+    def remapped(
+        self, maps: list[np.ndarray], levels: list[int], classes: np.ndarray, n_classes: int
+    ) -> "StoredCounts":
+        """The same rows under a new schema, where level a of attribute i is maps[i][a] and class c is classes[c]."""
+        limits.check_stored_counts(levels, n_classes)
+        new = np.array(
+            [start + k for start, codes in zip(np.cumsum([0, *levels]), maps, strict=False) for k in codes], int
+        )
+        move = sparse.csr_array((np.ones(len(new)), (new, np.arange(len(new)))), (sum(levels), len(new)))
+        tensor, sizes = np.zeros((n_classes, sum(levels), sum(levels))), np.zeros(n_classes)
+        for old, c in enumerate(classes):
+            tensor[c], sizes[c] = move @ (move @ self.tensor[old]).T, self.classes[old]
+        return StoredCounts(levels, sizes, tensor, self.n_rows)
+
+    @cached_property
+    def groups(self) -> list[np.ndarray]:
+        return _grouped(self.levels, lambda i: isqrt(BLOCK_CELLS // len(self.classes)) // self.levels[i])
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *self.levels])
+
+    def _states(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        s, t = (self._starts[group] + np.arange(self.levels[group[0]])[:, None] for group in (left, right))
+        return s[:, None, :, None], t[None, :, None, :]
+
+    def single(self, i: int) -> np.ndarray:
+        return self.pair(i, i).sum(1)
+
+    def pair(self, i: int, j: int) -> np.ndarray:
+        return self.tensor[:, self._starts[i] : self._starts[i + 1], self._starts[j] : self._starts[j + 1]]
+
+    def block(self, g: int, h: int) -> np.ndarray:
+        s, t = self._states(self.groups[g], self.groups[h])
+        return np.ascontiguousarray(self.tensor[:, s, t])

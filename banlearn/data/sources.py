@@ -1,0 +1,39 @@
+"""Where training rows come from: one chunk in memory, or chunks read in turn."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Protocol, TypeVar
+
+from banlearn.data.table import Chunk
+
+T = TypeVar("T")
+
+
+class Source(Protocol):
+    @property
+    def in_memory(self) -> bool:
+        """Whether the rows are all at hand, so that cut points need no sample."""
+
+    @property
+    def local(self) -> bool:
+        """Whether the rows pass through this process, so that it may keep their codes."""
+
+    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
+        """Visit each chunk, with its number, and merge the results in order. `merge` must not change its arguments."""
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """Chunks visited one after another. `read` is told the stage of the work, for its progress bar."""
+
+    read: Callable[[str], Iterable[Chunk]]
+    in_memory: bool = False
+    local = True
+
+    @classmethod
+    def of(cls, chunk: Chunk) -> "Chunks":
+        return cls(lambda _stage: [chunk], in_memory=True)
+
+    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
+        return reduce(merge, (visit(chunk, k) for k, chunk in enumerate(self.read(stage))))

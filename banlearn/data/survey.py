@@ -1,0 +1,94 @@
+"""What a table holds, in a bounded summary that adds up across chunks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.cells import Cells, Kind, Level, count_codes, plain
+from banlearn.data.table import Target
+from banlearn.errors import BanlearnError
+
+FEW_NUMBERS = 10  # numbers with at most this many distinct values are categories
+MOST_VALUES = 50_000  # a tally forgets its rarest values beyond this many
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often each value of a column occurs. `counts` is None for numbers that are going to be cut."""
+
+    kind: Kind
+    counts: dict[Level, float] | None
+    gaps: bool
+    forgotten: float = 0.0
+    ordered: bool = False
+    declared: bool = False  # the user named the column as categorical
+
+    @classmethod
+    def of(cls, cells: Cells, repeats: np.ndarray | None, declared: bool) -> "Tally":
+        may_cut = cells.kind != "text" and not declared
+        if may_cut and cells.codes is None and _many(cells.values[:500]):
+            return cls(cells.kind, None, bool(pd.isna(cells.values).any()))
+        codes, values = cells.factorized
+        sizes = count_codes(codes, len(values), repeats)
+        gaps = bool(len(codes) and codes.min() < 0)
+        if may_cut and np.count_nonzero(sizes) > (FEW_NUMBERS if cells.kind == "number" else 0):
+            return cls(cells.kind, None, gaps)
+        kept = sizes > _floor(sizes)
+        counts: dict[Level, float] = {}
+        for value, size in zip(values[kept], sizes[kept].tolist(), strict=True):
+            level = plain(value)
+            counts[level] = counts.get(level, 0) + size
+        return cls(cells.kind, counts, gaps, float(sizes[~kept].sum()), cells.ordered, declared)
+
+    @property
+    def empty(self) -> bool:
+        return self.counts == {} and not self.forgotten
+
+    def merge(self, other: "Tally", name: str) -> "Tally":
+        gaps = self.gaps or other.gaps
+        if self.empty or other.empty:
+            return replace(other if self.empty else self, gaps=gaps)
+        if self.counts is None or other.counts is None:
+            if self.kind != other.kind:
+                raise BanlearnError(f"Column {name!r} is {self.kind} in some chunks and {other.kind} in others.")
+            return Tally(self.kind, None, gaps)
+        counts = dict(self.counts)
+        for level, size in other.counts.items():
+            counts[level] = counts.get(level, 0) + size
+        kind = self.kind if self.kind == other.kind else "text"
+        if kind == "number" and not self.declared and len(counts) > FEW_NUMBERS:
+            return Tally(kind, None, gaps)
+        forgotten = self.forgotten + other.forgotten
+        if floor := _floor(np.fromiter(counts.values(), float)):
+            forgotten += sum(size for size in counts.values() if size <= floor)
+            counts = {level: size for level, size in counts.items() if size > floor}
+        return replace(self, kind=kind, counts=counts, gaps=gaps, forgotten=forgotten)
+
+    def is_identifier(self) -> bool:
+        """Whether nine rows in ten have a value of their own."""
+        if self.counts is None or self.declared:
+            return False
+        lone = self.forgotten + sum(size == 1 for size in self.counts.values())
+        return lone >= 20 and lone >= 0.9 * (self.forgotten + sum(self.counts.values()))
+
+
+def _many(numbers: np.ndarray) -> bool:
+    return np.count_nonzero(~pd.isna(pd.unique(numbers))) > FEW_NUMBERS
+
+
+def _floor(sizes: np.ndarray) -> float:
+    """Forget the values that are this rare. Ties all go, so that row order doesn't matter."""
+    return 0 if len(sizes) <= MOST_VALUES else np.partition(sizes, -MOST_VALUES)[-MOST_VALUES]
+
+
+@dataclass(frozen=True)
+class Survey:
+    tallies: dict[str, Tally]
+    target: Target
+    n_rows: int
+    named: bool
+
+    def merge(self, other: "Survey") -> "Survey":
+        tallies = {name: tally.merge(other.tallies[name], name) for name, tally in self.tallies.items()}
+        return Survey(tallies, self.target.merge(other.target), self.n_rows + other.n_rows, self.named)
