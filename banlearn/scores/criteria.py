@@ -1,0 +1,133 @@
+"""The scores. Each is a family's misfit plus a complexity term, which `penalty` multiplies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf, log
+from numbers import Real
+
+import numpy as np
+from scipy.special import chdtri, gammaln
+
+from banlearn.errors import BanlearnError, check_choice
+from banlearn.scores.information import conditional_information, information, log_likelihood
+from banlearn.scores.nml import log_normaliser
+
+
+def n_parameters(q: int, r: int) -> int:
+    """Free parameters of a node with r levels and q combinations of its parents' levels."""
+    return (r - 1) * q
+
+
+def _parameters(n: np.ndarray) -> int:
+    return n_parameters(n.shape[0] * n.shape[1], n.shape[2])
+
+
+def mdl(n: np.ndarray, rows: float, score: "Score") -> float:
+    """(ln N / 2) per parameter."""
+    return log(rows) / 2 * _parameters(n)
+
+
+def aic(n: np.ndarray, rows: float, score: "Score") -> float:
+    """One nat per parameter."""
+    return _parameters(n)
+
+
+def loglik(n: np.ndarray, rows: float, score: "Score") -> float:
+    """Nothing, so the best structure is Chow and Liu's spanning tree: TAN."""
+    return 0.0
+
+
+def _dirichlet(n: np.ndarray, alpha: float) -> np.ndarray:
+    """The log-likelihood minus the log marginal likelihood, with a prior count of `alpha` in each cell."""
+    r = n.shape[2]
+    cells = (gammaln(n + alpha) - gammaln(alpha)).sum(2)
+    log_marginal = (cells + gammaln(r * alpha) - gammaln(n.sum(2) + r * alpha)).sum((0, 1))
+    return log_likelihood(n) - log_marginal
+
+
+def bdeu(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+    """The equivalent sample size, spread evenly over the cells."""
+    return _dirichlet(n, score.equivalent_sample_size / (n.shape[0] * n.shape[1] * n.shape[2]))
+
+
+def k2(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+    """Cooper and Herskovits: a uniform prior on each distribution."""
+    return _dirichlet(n, 1.0)
+
+
+def jeffreys(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+    """Suzuki: the exact code length under Dirichlet(½), which MDL approximates."""
+    return _dirichlet(n, 0.5)
+
+
+def fnml(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+    """Σ over the parents' combinations of ln C(their rows, r)."""
+    return log_normaliser(n.sum(2), n.shape[2]).sum((0, 1))
+
+
+def mit(n: np.ndarray, rows: float, score: "Score") -> float:
+    """de Campos: half a χ² quantile per parent."""
+    return chi_squared_penalty(n.shape[2], n.shape[:2], score.mit_level) / 2
+
+
+def chi_squared_penalty(r: int, parents: tuple[int, ...], level: float) -> float:
+    """Σ over the parents, most levels first, of the χ² quantile for testing that parent given the earlier ones."""
+    total, q = 0.0, 1
+    for levels in sorted(parents, reverse=True):
+        if degrees := (r - 1) * (levels - 1) * q:
+            total += chdtri(degrees, 1 - level)
+        q *= levels
+    return total
+
+
+COMPLEXITY: dict[str, Callable[[np.ndarray, float, "Score"], np.ndarray | float]] = {
+    "mdl": mdl,
+    "bic": mdl,
+    "aic": aic,
+    "loglik": loglik,
+    "bdeu": bdeu,
+    "k2": k2,
+    "jeffreys": jeffreys,
+    "fnml": fnml,
+    "mit": mit,
+}
+SYMMETRIC = (mdl, aic, loglik, bdeu)  # an arc gains the same in both directions
+
+
+@dataclass(frozen=True)
+class Score:
+    criterion: str = "mdl"
+    penalty: float = 1.0
+    equivalent_sample_size: float = 1.0
+    mit_level: float = 0.999
+
+    def __post_init__(self) -> None:
+        check_choice("criterion", self.criterion, COMPLEXITY)
+        if not (isinstance(self.penalty, Real) and self.penalty >= 0):
+            raise BanlearnError(f"`penalty=` must be a number from 0 to inf; got {self.penalty!r}.")
+        if not (isinstance(size := self.equivalent_sample_size, Real) and 0 < self.equivalent_sample_size < inf):
+            raise BanlearnError(f"`equivalent_sample_size=` must be a positive number; got {size!r}.")
+        if not (isinstance(self.mit_level, Real) and 0 < self.mit_level < 1):
+            raise BanlearnError(f"`mit_level=` must be between 0 and 1; got {self.mit_level!r}.")
+
+    @property
+    def symmetric(self) -> bool:
+        return COMPLEXITY[self.criterion] in SYMMETRIC
+
+    @property
+    def unpenalised(self) -> bool:
+        return self.penalty == 0 or (self.criterion == "loglik" and self.penalty < inf)
+
+    def complexity(self, n: np.ndarray, rows: float) -> np.ndarray | float:
+        # An infinite penalty forbids arcs outright, and what is left is costed as usual.
+        return (self.penalty if self.penalty < inf else 1) * COMPLEXITY[self.criterion](n, rows, self)
+
+    def cost(self, n: np.ndarray, rows: float) -> np.ndarray:
+        """The cost of a family, out of a table with that many rows."""
+        fit = information(n) if self.criterion == "mit" else log_likelihood(n)
+        return self.complexity(n, rows) - fit
+
+    def gain(self, n: np.ndarray, rows: float) -> np.ndarray:
+        """The family's cost without its attribute parent, minus its cost with it, on the same rows."""
+        extra = self.complexity(n, rows) - self.complexity(n.sum(1, keepdims=True), rows)
+        return conditional_information(n) - extra

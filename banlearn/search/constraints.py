@@ -1,0 +1,30 @@
+"""Arcs that the user requires or forbids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from banlearn.errors import BanlearnError
+from banlearn.search.forests import Arc, parents_from
+
+
+@dataclass(frozen=True)
+class Constraints:
+    required: tuple[Arc, ...] = ()
+    forbidden: tuple[Arc, ...] = ()
+
+    def check(self, names: Sequence[str]) -> None:
+        parents_from(self.required, names)
+        for parent, child in sorted(set(self.required) & set(self.forbidden)):
+            raise BanlearnError(f"The arc {names[parent]!r} -> {names[child]!r} is both required and forbidden.")
+
+    def weights(self, gains: np.ndarray) -> np.ndarray:
+        weights = np.vstack([gains, np.zeros(len(gains))])
+        np.fill_diagonal(weights, -np.inf)
+        for parent, child in self.forbidden:
+            weights[parent, child] = -np.inf
+        for parent, child in self.required:
+            weights[:, child] = -np.inf
+            weights[parent, child] = 0  # every structure has this arc, so its gain decides nothing
+        return weights
