@@ -1,0 +1,1 @@
+"""The fitted model: its structure, its probability tables, and inference with them."""

@@ -1,0 +1,49 @@
+"""A BAN's probability tables."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from banlearn.model.families import batched
+from banlearn.model.smoothing import additive, class_probabilities, hierarchical
+
+TINY = 1e-300  # stands in for a probability of zero, so that a row which no class allows still gets an answer
+
+
+@dataclass(frozen=True)
+class Network:
+    """prior[c] is P(c), and tables[i][c, p, x] is P(attribute i is x | c, its parent is p). A root has only p = 0."""
+
+    parents: np.ndarray
+    prior: np.ndarray
+    tables: list[np.ndarray]
+
+    @classmethod
+    def estimate(
+        cls,
+        parents: np.ndarray,
+        classes: np.ndarray,
+        families: list[np.ndarray],
+        naive: list[np.ndarray],
+        smoothing: str | float,
+    ) -> "Network":
+        if isinstance(smoothing, str):
+            tables = batched(lambda n, single: hierarchical(n, single)[0], families, naive)
+        else:
+            tables = batched(partial(additive, pseudo_count=smoothing), families)
+        return cls(parents, class_probabilities(classes, smoothing), [np.ascontiguousarray(t) for t in tables])
+
+    @cached_property
+    def log_prior(self) -> np.ndarray:
+        return np.log(np.maximum(self.prior, TINY))
+
+    @cached_property
+    def log_tables(self) -> list[np.ndarray]:
+        """log_tables[i][p + 1, x + 1, c], with zeros where p or x is a gap."""
+        padded = []
+        for table in self.tables:
+            n_classes, n_parent, n_own = table.shape
+            padded.append(logs := np.zeros((n_parent + 1, n_own + 1, n_classes)))
+            logs[1:, 1:] = np.log(np.maximum(table, TINY)).transpose(1, 2, 0)
+        return padded

@@ -1,0 +1,46 @@
+"""Figures, the size of text, and image files."""
+
+from functools import cache
+from io import BytesIO
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+from banlearn.errors import require
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FONT: dict[str, Any] = {"family": ["DejaVu Sans", "sans-serif"], "parse_math": False, "usetex": False}
+INK, FAINT = "#22303c", "#8493a1"
+
+
+def new_figure(managed: bool = False) -> "Figure":
+    """A blank figure. pyplot knows of a `managed` one, so that `plt.show()` shows it."""
+    if managed:
+        return require("matplotlib.pyplot", "plot").figure(layout="none")
+    return require("matplotlib.figure", "plot").Figure(layout="none")
+
+
+def label(text: str) -> str:
+    """The text with very long lines wrapped, and characters that can't be drawn spelt out."""
+    shown = "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
+    return "\n".join(fill(line, 60) for line in shown.split("\n"))
+
+
+@cache
+def _measure() -> Any:
+    return require("matplotlib.textpath", "plot").TextToPath().get_text_width_height_descent
+
+
+def text_size(text: str, points: float, weight: str = "normal") -> tuple[float, float]:
+    font = require("matplotlib.font_manager", "plot").FontProperties(FONT["family"], size=points, weight=weight)
+    lines = text.split("\n")
+    return 1.04 * max(_measure()(line or " ", font, False)[0] for line in lines), 1.25 * points * len(lines)
+
+
+def render(figure: "Figure", file_format: str) -> bytes:
+    buffer = BytesIO()
+    dpi = min(150, 10_000 / max(figure.get_size_inches()))
+    with require("matplotlib", "plot").rc_context({"svg.fonttype": "none", "svg.hashsalt": "banlearn"}):
+        figure.savefig(buffer, format=file_format, dpi=dpi, metadata={"Date": None} if file_format == "svg" else None)
+    return buffer.getvalue()
