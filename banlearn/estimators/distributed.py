@@ -1,0 +1,78 @@
+"""Dask collections as a source of training rows, and lazy predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.table import Chunk, as_chunk
+from banlearn.errors import BanlearnError, require
+
+T = TypeVar("T")
+
+FAN_IN = 4
+
+
+def is_dask(collection: Any) -> bool:
+    return hasattr(collection, "__dask_graph__")
+
+
+def _partitions(collection: Any) -> list[Any]:
+    if hasattr(collection, "rechunk") and collection.ndim == 2:
+        collection = collection.rechunk({1: -1})
+    return list(np.ravel(parts) if isinstance(parts := collection.to_delayed(), np.ndarray) else parts)
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Each partition is visited where it lives, and the results are merged in a tree."""
+
+    parts: list[tuple[Any, ...]]
+    in_memory = False
+    local = False
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any) -> "Partitions":
+        given = {"X": X, "y": y} if sample_weight is None else {"X": X, "y": y, "sample_weight": sample_weight}
+        for name, collection in given.items():
+            if not is_dask(collection):
+                raise BanlearnError(
+                    f"To fit with Dask, {name} must be a Dask collection too, partitioned like the rest."
+                )
+        parts = {name: _partitions(collection) for name, collection in given.items()}
+        if len({len(each) for each in parts.values()}) > 1:
+            counts = ", ".join(f"{name} has {len(each)}" for name, each in parts.items())
+            raise BanlearnError(f"The partitions must match, but {counts}. Take them from one Dask frame.")
+        return cls(list(zip(*parts.values(), strict=True)))
+
+    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
+        delayed = require("dask", "dask").delayed
+        visitor = delayed(partial(_visit, visit), traverse=False)
+        merger = delayed(partial(reduce, merge), traverse=False)
+        level = [visitor(number, *part) for number, part in enumerate(self.parts)]
+        while len(level) > 1:
+            level = [merger(level[k : k + FAN_IN]) for k in range(0, len(level), FAN_IN)]
+        return level[0].compute()
+
+
+def _visit(visit: Callable[[Chunk, int], T], number: int, X: Any, y: Any, weights: Any = None) -> T:
+    return visit(as_chunk(X, y, weights), number)
+
+
+def lazily(method: Callable[[Any], np.ndarray], X: Any, classes: np.ndarray, per_class: bool) -> Any:
+    """Apply a prediction method to each partition, when the result is computed."""
+    if hasattr(X, "rechunk"):
+        X = X.rechunk({1: -1})
+        if per_class:
+            return X.map_blocks(method, chunks=(X.chunks[0], (len(classes),)), meta=np.zeros((0, 0)))
+        return X.map_blocks(method, drop_axis=1, meta=classes[:0])
+
+    def predict(part: pd.DataFrame) -> pd.DataFrame | pd.Series:
+        if per_class:
+            return pd.DataFrame(method(part), part.index, classes)
+        return pd.Series(method(part), part.index, object if classes.dtype.kind in "OU" else None, "prediction")
+
+    return X.map_partitions(predict, meta=predict(X._meta))

@@ -1,0 +1,210 @@
+"""The BAN that is made from counts alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from banlearn import limits
+from banlearn.data.counts import Counts, StoredCounts
+from banlearn.data.discovery import Reading, discover
+from banlearn.data.growth import grow
+from banlearn.data.passes import count, count_chunk
+from banlearn.data.schema import Schema
+from banlearn.data.sources import Chunks, Source
+from banlearn.data.table import Chunk, as_target
+from banlearn.data.variables import Bins
+from banlearn.errors import BanlearnError, listing, warn
+from banlearn.estimators.base import training_chunk
+from banlearn.estimators.distributed import is_dask
+from banlearn.estimators.options import constraints_of, seed_of
+from banlearn.estimators.readable import ReadableBAN
+from banlearn.model.fitted import Model
+from banlearn.model.learning import Learner
+from banlearn.scores.criteria import Score
+from banlearn.threads import thread_count
+
+
+class BANClassifier(ReadableBAN):
+    """Naive Bayes in which each attribute may have one more parent, with the best-scoring structure.
+
+    Its tables estimate the data's probabilities. It is made from counts, so it streams and distributes. For the best
+    predictions, see `TunedBANClassifier`.
+
+    Parameters
+    ----------
+    criterion : {"mdl", "bic", "aic", "loglik", "bdeu", "k2", "jeffreys", "fnml", "mit"}, default="mdl"
+        The score. "bic" is "mdl", and "loglik" gives TAN.
+    penalty : float, default=1.0
+        Multiplies the score's complexity term. 0 gives TAN, and inf gives naive Bayes.
+    search : {"exact", "greedy", "exhaustive"}, default="exact"
+        "exact" finds the optimum in quadratic time. "exhaustive" takes at most 8 attributes.
+    smoothing : "hierarchical" or float, default="hierarchical"
+        Shrink each table toward a simpler one, by leave-one-out likelihood, or add a pseudo-count to each cell.
+    missing : {"marginalize", "level"}, default="marginalize"
+        Sum gaps out, or make them a level of each column that has gaps in training.
+    bins : "mdl" or int, default="mdl"
+        Cut numbers and dates by Fayyad and Irani's rule, or into that many quantile bins.
+    categorical, numeric : list of column names, optional
+        Columns to read as categories, or to cut. By default, dates and numbers with over 10 distinct values are cut.
+    max_levels : int, default=255
+        A column keeps this many of its commonest values, and the rest are pooled.
+    required_arcs, forbidden_arcs : list of (parent, child), default=()
+        Directed arcs that the structure must have, or must not.
+    class_prior : array-like or dict, optional
+        Class probabilities to use in place of the training rows'; in the order of `classes_`, or by label.
+    costs : array-like, DataFrame or dict of dicts, optional
+        costs[true][predicted]. `predict` then minimises the expected cost; the probabilities don't change.
+    equivalent_sample_size : float, default=1.0
+        The weight of the prior in "bdeu".
+    mit_level : float, default=0.999
+        The confidence level in "mit".
+    n_jobs : int, optional
+        Threads. By default, large jobs use the cores that the process may use.
+    random_state : int or RandomState, optional
+        Seeds the searches that start at random, and the sample for cut points in a streamed fit. None means 0.
+
+    Attributes
+    ----------
+    structure_ : Structure
+        With `arcs`, `mdl`, `log_likelihood`, `n_parameters` and `to_networkx()`.
+    classes_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if the columns of X have text names.
+
+    Examples
+    --------
+    >>> clf = BANClassifier().fit([["red", 1], ["red", 2], ["blue", 2], ["blue", None]], ["a", "a", "b", "b"])
+    >>> clf.predict([["blue", 2]]).tolist()
+    ['b']
+    """
+
+    def __init__(
+        self,
+        criterion: str = "mdl",
+        *,
+        penalty: float = 1.0,
+        search: str = "exact",
+        smoothing: str | float = "hierarchical",
+        missing: str = "marginalize",
+        bins: str | int = "mdl",
+        categorical: Sequence[str] | None = None,
+        numeric: Sequence[str] | None = None,
+        max_levels: int = 255,
+        required_arcs: Sequence[tuple[str, str]] = (),
+        forbidden_arcs: Sequence[tuple[str, str]] = (),
+        class_prior: Any = None,
+        costs: Any = None,
+        equivalent_sample_size: float = 1.0,
+        mit_level: float = 0.999,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.criterion = criterion
+        self.penalty = penalty
+        self.search = search
+        self.smoothing = smoothing
+        self.missing = missing
+        self.bins = bins
+        self.categorical = categorical
+        self.numeric = numeric
+        self.max_levels = max_levels
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.class_prior = class_prior
+        self.costs = costs
+        self.equivalent_sample_size = equivalent_sample_size
+        self.mit_level = mit_level
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _reading(self) -> Reading:
+        seed = seed_of(self.random_state)
+        return Reading(self.missing, self.bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed)
+
+    def _score(self) -> Score:
+        return Score(self.criterion, self.penalty, self.equivalent_sample_size, self.mit_level)
+
+    def _learner(self, schema: Schema) -> Learner:
+        constraints = constraints_of(self.required_arcs, self.forbidden_arcs, schema)
+        learner = Learner(self._score(), constraints, self.search, self.smoothing, seed_of(self.random_state))
+        learner.check(schema)
+        return learner
+
+    def _threads(self, schema: Schema, n_rows: int) -> int:
+        return thread_count(self.n_jobs, max(n_rows, sum(schema.levels)) * len(schema.attributes))
+
+    def _fit_source(self, source: Source) -> Self:
+        schema, survey = discover(source, self._reading())
+        learner, inform = self._learner(schema), self._knowledge(schema.target)
+        threads = self._threads(schema, survey.n_rows)
+        counts = count(source, schema, survey.n_rows, threads if source.local else 1)
+        return self._adopt(inform(learner.learn(schema, counts.rescaled(), threads)), counts)
+
+    def _adopt(self, model: Model, counts: Counts | None = None) -> Self:
+        self._counts = counts if isinstance(counts, StoredCounts) else None
+        return super()._adopt(model)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a chunk's counts to those so far, and relearn the structure from them all.
+
+        New levels and classes may appear in any chunk. Cut points come from the first chunk, so it should be a fair
+        sample of the rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+        classes : array-like, optional
+            Labels to hold a place for, although no chunk has had them yet.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        BanlearnError
+            If the model has no counts to go on from: it was loaded, or `fit` found them too large to keep.
+        """
+        if is_dask(X):
+            raise BanlearnError("partial_fit takes a chunk in memory. Pass a Dask collection to fit.")
+        chunk, started = training_chunk(X, y, sample_weight), hasattr(self, "_model")
+        if started:
+            chunk = replace(chunk, table=self._aligned(chunk.table))
+        if classes is not None:
+            chunk = chunk.with_classes(as_target(classes)[0])
+        schema, so_far = self._grown(chunk) if started else (self._first_schema(chunk), None)
+        learner, inform = self._learner(schema), self._knowledge(schema.target)
+        threads = self._threads(schema, chunk.table.n_rows)
+        counts = count_chunk(schema, threads, chunk)
+        if so_far is not None:
+            counts += so_far
+        return self._adopt(inform(learner.learn(schema, counts.rescaled(), threads)), counts)
+
+    def _first_schema(self, chunk: Chunk) -> Schema:
+        schema = discover(Chunks.of(chunk), self._reading())[0]
+        cut = [attribute.name for attribute in schema.attributes if isinstance(attribute, Bins)]
+        if cut and self.bins == "mdl" and np.ptp(chunk.labels) == 0:
+            warn(
+                f"Cut points come from the first chunk, and it has one class, so {listing(cut)} will never be cut. "
+                "Shuffle the rows first."
+            )
+        return schema
+
+    def _grown(self, chunk: Chunk) -> tuple[Schema, StoredCounts]:
+        if self._counts is None:
+            raise BanlearnError(
+                "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "
+                "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
+            )
+        old = self._model.schema
+        schema, maps = grow(old, chunk, self._reading())
+        n_classes = len(schema.target.classes)
+        limits.check_tables(schema.names, schema.levels, n_classes)
+        return schema, self._counts.remapped(
+            maps, schema.levels, schema.target.positions(old.target.classes), n_classes
+        )

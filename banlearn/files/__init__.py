@@ -1,0 +1,1 @@
+"""Tables in, and models, graphs, networks and pictures out."""

@@ -1,0 +1,2 @@
+def check_stored_spelling(x):
+    return x
