@@ -3,6 +3,7 @@
 A message writes an option as `name=` or `name="value"`, in backquotes; the command line rewrites that as --name value.
 """
 
+import re
 import warnings
 from collections.abc import Iterable
 from importlib import import_module
@@ -40,6 +41,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message."""
     quoted = [repr(item) for item in items]
     return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def check_choice(option: str, value: object, choices: Iterable[str]) -> None:

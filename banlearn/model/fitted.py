@@ -1,7 +1,6 @@
 """Everything that a fit produces, and the model file holds."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,45 @@ from banlearn.search.constraints import Constraints
 
 @dataclass(frozen=True)
 class Tuning:
-    pass
+    """What `TunedBANClassifier` chose.
+
+    Attributes
+    ----------
+    rows : int
+        The distinct rows that it tuned on. All rows were counted.
+    held_out_log_loss : float
+        On the inner folds. It guided the choices, so it is optimistic.
+    penalty : float
+        The multiple of MDL's penalty that an arc between dependent attributes had to pay.
+    shrinkage : float
+        The ridge on the fitted table entries.
+    blend : dict
+        The weights of the three fits that were added up: "counts", "lines" and "curves".
+    attribute_weights : dict
+        The power on each attribute's table in the "counts" fit.
+    bins : dict
+        The number of bins for each column that was cut.
+    interactions : list of str
+        The attributes whose arc was chosen because the pair predicts the class better together.
+    """
+
+    rows: int
+    held_out_log_loss: float
+    penalty: float
+    shrinkage: float
+    blend: dict[str, float]
+    attribute_weights: dict[str, float]
+    bins: dict[str, int]
+    interactions: list[str]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the training file wrote gaps and, by column, its decimal mark or date order, and its unit."""
+
+    na: list[str] = field(default_factory=list)
+    styles: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -24,7 +61,7 @@ class Model:
     gains: np.ndarray | None  # of every possible arc; None above the limit for arc probabilities
     costs: np.ndarray | None = None  # costs[true, predicted]
     tuning: Tuning | None = None
-    spelling: dict[str, Any] = field(default_factory=dict)  # how the training file wrote its values
+    spelling: Spelling = field(default_factory=Spelling)
 
     @property
     def schema(self) -> Schema:

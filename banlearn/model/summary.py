@@ -1,15 +1,11 @@
 """A model in words, and as plain data."""
 
-import re
+from dataclasses import asdict
 from typing import Any
 
 from banlearn.data.cells import plain
-from banlearn.model.fitted import Model
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+from banlearn.errors import printable
+from banlearn.model.fitted import Model, Tuning
 
 
 def summary(model: Model) -> str:
@@ -33,8 +29,15 @@ def summary(model: Model) -> str:
     return printable("\n".join(lines))
 
 
-def _tuning_lines(tuning: dict[str, Any]) -> list[str]:
-    return [str(tuning)]
+def _tuning_lines(tuning: Tuning) -> list[str]:
+    weights = sorted(tuning.attribute_weights.values()) or [0.0]
+    return [
+        f"Tuned on {tuning.rows:,} distinct rows, to an inner held-out log loss of {tuning.held_out_log_loss:.3f}:",
+        f"  arcs       {len(tuning.interactions):,} for interactions, any others at penalty {tuning.penalty:g}",
+        f"  shrinkage  {tuning.shrinkage:.3g}",
+        f"  blend      {', '.join(f'{name} {share:.2f}' for name, share in tuning.blend.items())}",
+        f"  weights    from {weights[0]:.2f} to {weights[-1]:.2f} on the attributes' counts",
+    ]
 
 
 def summary_data(model: Model) -> dict[str, Any]:
@@ -58,5 +61,5 @@ def summary_data(model: Model) -> dict[str, Any]:
             for attribute, nats in zip(schema.attributes, structure.class_information, strict=True)
         ],
         "left_out": schema.identifiers,
-        "tuning": model.tuning,
+        "tuning": model.tuning and asdict(model.tuning),
     }

@@ -1,2 +1,0 @@
-def check_stored_spelling(x):
-    return x
