@@ -109,6 +109,8 @@ def discover(source: Source, reading: Reading) -> tuple[Schema, Survey]:
             "To keep one, name it in `categorical=` or `numeric=`."
         )
     warn_of_pooling(schema.attributes, reading)
+    if (n_classes := len(schema.target.classes)) > max(20, survey.n_rows / 2):
+        warn(f"The target has {n_classes:,} classes in {survey.n_rows:,} rows. Check that it is not a measurement.")
     limits.check_tables(schema.names, schema.levels, len(schema.target.classes))
     return schema, survey
 

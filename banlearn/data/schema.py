@@ -4,12 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from banlearn.data.cells import recode
+from banlearn.data.cells import Level, recode
 from banlearn.data.rows import Rows
 from banlearn.data.table import Chunk, Table, Target
 from banlearn.data.variables import Variable
 from banlearn.errors import listing, warn
 from banlearn.threads import thread_map
+
+Unseen = dict[str, list[Level]]
+
+
+def warn_of_unseen(unseen: Unseen) -> None:
+    places = [
+        f"{listing(values[:5])}{' and more' * (len(values) > 5)} in column {name!r}" for name, values in unseen.items()
+    ]
+    if places:
+        more = f"; and more in {len(places) - 10:,} other columns" * (len(places) > 10)
+        warn(f"Values not seen in training count as missing: {'; '.join(places[:10])}{more}.")
 
 
 @dataclass(frozen=True)
@@ -34,18 +45,18 @@ class Schema:
         names = set(self.names)
         return [name for name in self.columns if name not in names]
 
-    def encode(self, table: Table) -> list[np.ndarray]:
-        """Each attribute's codes for rows to predict, with one warning for all unseen values."""
-        results = [attribute.encode(table.columns[attribute.name]) for attribute in self.attributes]
-        unseen = [
-            f"{listing(values, 5)} in column {attribute.name!r}"
-            for attribute, (_, values) in zip(self.attributes, results, strict=True)
-            if values
-        ]
-        if unseen:
-            more = f"; and more in {len(unseen) - 10:,} other columns" if len(unseen) > 10 else ""
-            warn(f"Values not seen in training count as missing: {'; '.join(unseen[:10])}{more}.")
-        return [codes for codes, _ in results]
+    def encode(self, table: Table, unseen: Unseen | None = None) -> list[np.ndarray]:
+        """Each attribute's codes for rows to predict. Unseen values get one warning, or are added to `unseen`."""
+        found: Unseen = {} if unseen is None else unseen
+        columns = []
+        for attribute in self.attributes:
+            codes, values = attribute.encode(table.columns[attribute.name])
+            columns.append(codes)
+            if values:
+                found[attribute.name] = list(dict.fromkeys(found.get(attribute.name, []) + values[:6]))[:6]
+        if unseen is None:
+            warn_of_unseen(found)
+        return columns
 
     def encode_chunk(self, chunk: Chunk, threads: int = 1) -> Rows:
         """Training rows as codes."""

@@ -74,7 +74,7 @@ class Tally:
 
 
 def _many(numbers: np.ndarray) -> bool:
-    return np.count_nonzero(~pd.isna(pd.unique(numbers))) > FEW_NUMBERS
+    return int(np.count_nonzero(~pd.isna(pd.unique(numbers)))) > FEW_NUMBERS
 
 
 def _floor(sizes: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """The two kinds of attribute, and how each turns cells into codes."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -115,9 +116,15 @@ class Bins:
 Variable = Categories | Bins
 
 
+def folded(text: str) -> str:
+    """The same for texts that differ only in letter case or width, spaces around them, or a final period."""
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    return text.removesuffix(".") if text[-2:-1].isalnum() else text
+
+
 def _loose(value: Level) -> str:
-    """The same text for values that differ only in case, spaces around them, or how a number is written."""
-    text = str(value).strip().casefold()
+    """As `folded`, and also the same for every way to write a number or a truth value."""
+    text = folded(str(value))
     try:
         return str(int(text) if text.isdecimal() else plain(float(text)))
     except ValueError:

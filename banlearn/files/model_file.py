@@ -1,11 +1,11 @@
 """The model file: versioned JSON, checked in full on load. docs/formats.md describes it."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from itertools import pairwise
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from banlearn.data.table import Target
 from banlearn.data.variables import Bins, Categories, Variable
 from banlearn.errors import BanlearnError
 from banlearn.files import atomic
-from banlearn.files.spelling import check_stored_spelling
-from banlearn.model.fitted import Model, Tuning
+from banlearn.model.fitted import Model, Spelling, Tuning
 from banlearn.model.network import Network
 from banlearn.model.structure import Structure
-from banlearn.scores.criteria import Score
+from banlearn.scores.criteria import COMPLEXITY
 from banlearn.search.constraints import Constraints
 from banlearn.search.forests import NONE, Arc, parents_from
 
@@ -59,7 +58,7 @@ def write_model(path: atomic.AnyPath, model: Model, estimator: str, parameters: 
         },
         "costs": None if model.costs is None else model.costs.tolist(),
         "tuning": None if model.tuning is None else asdict(model.tuning),
-        "spelling": model.spelling,
+        "spelling": asdict(model.spelling),
         "pair_gains": None if model.gains is None else np.where(np.isinf(model.gains), None, model.gains).tolist(),  # type: ignore[call-overload]
     }
     entries = (f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items())
@@ -131,6 +130,18 @@ def _distributions(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     return array
 
 
+def _record(kind: Any, entry: dict[str, Any]) -> Any:
+    """A dataclass whose fields are numbers, or lists or dicts of numbers or text."""
+    for each in fields(kind):
+        container = get_origin(each.type)
+        value = _field(entry, each.name, container or object)
+        items = value.values() if container is dict else value if container else [value]
+        item_type = get_args(each.type)[-1] if container else each.type
+        allowed: Any = int | float if item_type is float else item_type
+        _expect(all(isinstance(item, allowed) for item in items), f"{each.name!r} has the wrong type")
+    return kind(**entry)
+
+
 def _target(entry: dict[str, Any]) -> Target:
     labels, dtype = _distinct(entry, "classes", str | int | float), np.dtype(_field(entry, "dtype", str))
     _expect(labels and dtype.kind in "biufOUSMm" and dtype.itemsize < 2**16, "the target has no usable classes")
@@ -175,7 +186,8 @@ def _model(document: dict[str, Any]) -> Model:
     figures: dict[str, Any] = {key: float(_array(scores[key], (), repr(key))) for key in _TOTALS}
     figures |= {key: _array(scores[key], (size,), repr(key)) for key in _PER_ATTRIBUTE}
     _expect(figures["n_rows"] > 0 and (figures["class_information"] >= 0).all(), "a score is negative")
-    structure = Structure(schema, parents, criterion=Score(scores["criterion"]).criterion, **figures)
+    _expect(scores["criterion"] in (*COMPLEXITY, "tuned"), "the criterion is unknown")
+    structure = Structure(schema, parents, criterion=scores["criterion"], **figures)
     constraints = Constraints(*(arcs(document["constraints"][key]) for key in ("required", "forbidden")))
     constraints.check(names)
     gains, costs, tuning = document["pair_gains"], document["costs"], document["tuning"]
@@ -189,6 +201,6 @@ def _model(document: dict[str, Any]) -> Model:
         constraints,
         gains,
         None if costs is None else _array(costs, (n_classes, n_classes), "'costs'"),
-        None if tuning is None else Tuning(**tuning),
-        check_stored_spelling(_field(document, "spelling", dict)),
+        None if tuning is None else _record(Tuning, tuning),
+        _record(Spelling, document["spelling"]),
     )

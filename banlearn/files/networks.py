@@ -60,8 +60,8 @@ def bif(nodes: list[Node]) -> str:
     for node in nodes:
         given = f" | {', '.join(parent.name for parent in node.parents)}" if node.parents else ""
         lines.append(f"probability ( {node.name}{given} ) {{")
-        for states, row in zip(product(*(parent.states for parent in node.parents)), node.rows, strict=True):
-            condition = f"({', '.join(states)})" if states else "table"
+        for values, row in zip(product(*(parent.states for parent in node.parents)), node.rows, strict=True):
+            condition = f"({', '.join(values)})" if values else "table"
             lines.append(f"  {condition} {_numbers(row, ', ')};")
         lines.append("}")
     return "\n".join(lines) + "\n"

@@ -1,0 +1,139 @@
+"""Settle whether a column of text holds numbers, dates or categories, from all of its blocks."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.cells import Cells, count_codes
+from banlearn.data.survey import FEW_NUMBERS, Tally
+from banlearn.data.variables import folded
+from banlearn.errors import BanlearnError, listing
+from banlearn.files.reading.blocks import with_values
+from banlearn.files.reading.parsing import DATE_STYLES, parse, unit_of
+
+NOT_A_NUMBER = {form for text in ("NA", "N/A", "#N/A", "NaN", "Null") for form in (text, text.lower(), text.upper())}
+NOT_A_NUMBER |= {"NaT", "<NA>"}
+
+_CODE = re.compile(r"^(?:0\d+|\d{16,})$", re.MULTILINE)  # 007 or a card number: more than a float would keep
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """How a column's texts become values: in a style of number or date, or as text with some spellings merged."""
+
+    style: str | None = None
+    unit: str = ""
+    merged: dict[str, str] = field(default_factory=dict)
+
+    def apply(self, cells: Cells) -> Cells:
+        if cells.kind != "text" or not (self.style or self.merged):
+            return cells
+        if self.style is None:
+            return with_values(cells, np.array([self.merged.get(text, text) for text in cells.values], object))
+        values, real = np.full(len(cells.values), np.nan), ~pd.Index(cells.values, object).isin(NOT_A_NUMBER)
+        values[real] = parse(cells.values[real], self.style, self.unit)
+        return with_values(cells, values, "date" if self.style in DATE_STYLES else "number")
+
+
+@dataclass
+class Misses:
+    cells: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+class Clues:
+    """What the blocks so far show about one column of text."""
+
+    def __init__(self, name: str, styles: list[str], unit: str | None = None) -> None:
+        self.name, self.unit = name, unit
+        self.tally = Tally("text", {}, gaps=False)
+        self.cells = 0  # those that aren't gaps in a column of numbers
+        self.misses = {style: Misses() for style in styles}
+        self.twofold: dict[bool, str] = {}  # a number (False) and a date (True) that two styles read differently
+        self.has_codes = False
+
+    def add(self, cells: Cells) -> None:
+        codes, texts = cells.factorized
+        sizes = count_codes(codes, len(texts))
+        if len(self.tally.counts or ()) < 5_000 or not self.readable(dates=False):  # numbers need no more spellings
+            self.tally = self.tally.merge(Tally.of(cells, None, declared=False), self.name)
+        real = (sizes > 0) & ~pd.Index(texts, object).isin(NOT_A_NUMBER)
+        texts, sizes = texts[real], sizes[real]
+        if not len(texts):
+            return
+        self.cells += int(sizes.sum())
+        self.has_codes = self.has_codes or bool(_CODE.search("\n".join(texts)))
+        if self.unit is None:
+            units = [unit_of(text) for text in texts[:50]]
+            self.unit = max(units, key=units.count)
+        readings: dict[bool, np.ndarray] = {}
+        for style, misses in self.misses.items():
+            values = parse(texts, style, self.unit, give_up=True)
+            unread = np.isnan(values)
+            misses.cells += int(sizes[unread].sum())
+            misses.examples = list(dict.fromkeys([*misses.examples, *texts[unread][:3]]))[:3]
+            if not unread.any():
+                is_date = style in DATE_STYLES
+                if (differs := readings.setdefault(is_date, values) != values).any():
+                    self.twofold.setdefault(is_date, texts[differs][0])
+
+    @property
+    def varied(self) -> bool:
+        return len(self.tally.counts or ()) + self.tally.forgotten > FEW_NUMBERS
+
+    def styles(self, dates: bool) -> list[str]:
+        return [style for style in self.misses if (style in DATE_STYLES) == dates]
+
+    def readable(self, dates: bool) -> list[str]:
+        """The styles that read every cell."""
+        return [style for style in self.styles(dates) if not self.misses[style].cells]
+
+    def proves(self) -> list[str]:
+        """The styles that this column shows the file to use."""
+        only = [self.readable(dates) for dates in (False, True)]
+        return [styles[0] for styles in only if len(styles) == 1 and self.varied]
+
+    def conversion(self, dates: bool, preferences: list[set[str]]) -> Conversion:
+        """To numbers or dates, or an error that says why not. The first preference for one style breaks a tie."""
+        styles, what = self.readable(dates), "dates" if dates else "numbers"
+        if not styles:
+            misses = min((self.misses[style] for style in self.styles(dates)), key=lambda each: each.cells)
+            raise BanlearnError(
+                f"Column {self.name!r} should hold {what}, but {misses.cells:,} of its cells can't be read as such: "
+                f"{listing(misses.examples)}. Correct them, or name such a value in `na=` to make it a gap. When "
+                "fitting, `categorical=` reads a column as text."
+            )
+        if len(styles) > 1 and dates in self.twofold:
+            styles = next((list(both) for each in preferences if len(both := each.intersection(styles)) == 1), [])
+        if not styles:
+            choice = '`dates="dmy"` or `dates="mdy"`' if dates else '`decimal="."` or `decimal=","`'
+            raise BanlearnError(
+                f"Column {self.name!r} holds {what} such as {self.twofold[dates]!r}, which can be read two ways. "
+                f"Say which with {choice}."
+            )
+        return Conversion(styles[0], "" if dates else self.unit or "")
+
+    def seems(self, dates: bool) -> bool:
+        """Whether the column holds numbers, or dates, but for at most a few faulty cells."""
+        if not self.cells or (not dates and (self.has_codes or (self.unit and not self.varied))):
+            return False
+        misses = min(self.misses[style].cells for style in self.styles(dates))
+        return misses == 0 or (self.varied and misses <= 0.1 * self.cells)
+
+    def as_text(self, case: str | None) -> Conversion:
+        counts = self.tally.counts or {}
+        if case == "keep" or self.tally.is_identifier():
+            return Conversion()
+        alike = defaultdict(list)
+        for text in sorted(map(str, counts), key=lambda text: (-counts[text], text)):
+            alike[folded(text)].append(text)
+        clashes = [texts for texts in alike.values() if len(texts) > 1]
+        if clashes and case is None:
+            raise BanlearnError(
+                f"Column {self.name!r} has values that differ only in letter case, width or a final period: "
+                f'{listing(clashes[0])}. Use `case="merge"` if they mean the same, or `case="keep"` if they don\'t.'
+            )
+        return Conversion(merged={text: texts[0] for texts in clashes for text in texts[1:]})

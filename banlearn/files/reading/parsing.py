@@ -1,0 +1,113 @@
+"""Numbers and dates as people write them. Each parser gives NaN for a text that it can't read."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache, partial
+from math import nan
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.cells import seconds
+
+DATE_STYLES = ("dmy", "mdy", "ymd")
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_UNIT = re.compile(
+    r"[-+(]?(?:([$€£¥₹]) ?[-+]?[\d.,' ]*\d|[\d.,' ]*\d ?([$€£¥₹%°]|°?[^\W\d_][^\W\d_]{0,7}(?:/\w+)?))\)?"
+)
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,4})"
+    r"(?:(?:t|,? +)(\d{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?) ?(am|pm)? ?(z|utc|[-+]\d\d:?\d\d)?)?"
+)
+
+
+def parse(texts: np.ndarray, style: str, unit: str = "", give_up: bool = False) -> np.ndarray:
+    """Read texts in a style: a decimal mark, or a date order. With `give_up`, stop if the first ones mostly fail."""
+    values = _iso_dates(texts) if style in DATE_STYLES else _plain_numbers(texts, style)
+    if values is not None:
+        return values
+    read: Callable[[str], float] = partial(_date, style) if style in DATE_STYLES else partial(_number, style, unit)
+    values = np.full(len(texts), nan)
+    if give_up and len(texts) > 200 and np.isnan([read(text) for text in texts[:: len(texts) // 100]]).mean() > 0.5:
+        return values
+    values[:] = [read(text) for text in texts]
+    return values
+
+
+def unit_of(text: str) -> str:
+    """The currency sign before a number, or the unit after it."""
+    match = _UNIT.fullmatch(_ascii_like(text))
+    return match[1] or match[2] if match else ""
+
+
+def _ascii_like(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
+
+
+def _plain_numbers(texts: np.ndarray, decimal: str) -> np.ndarray | None:
+    joined = "".join(texts)
+    if joined.isascii() and not joined.encode().translate(None, b"0123456789+-eE" + decimal.encode()):
+        with suppress(ValueError):
+            return np.array([text.replace(",", ".") for text in texts] if "," in joined else texts, float)
+    return None
+
+
+@cache
+def _number_pattern(decimal: str) -> re.Pattern[str]:
+    group = "[,' ]" if decimal == "." else "[.' ]"
+    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d*"  # the second is 12,34,567
+    return re.compile(rf"([-+]?)({whole})(?:[{decimal}](\d*))?([eE][-+]?\d+)?", re.ASCII)
+
+
+def _number(decimal: str, unit: str, text: str) -> float:
+    text = _ascii_like(text)
+    divisor = 100 if unit == "%" and "%" in text else 1
+    if unit:
+        text = re.sub(f" ?{re.escape(unit)} ?", "", text, count=1)
+    if text[:1] == "(" and text[-1:] == ")":  # accountants' negatives: (12) and 12-
+        text = "-" + text[1:-1]
+    elif text[-1:] == "-":
+        text = "-" + text[:-1]
+    if text.lower().lstrip("+-") in ("inf", "infinity") and len(text.lstrip("+-")) >= len(text) - 1:
+        return float(text)
+    match = _number_pattern(decimal).fullmatch(text)
+    if not match or not (match[2] or match[3]):
+        return nan
+    whole = re.sub(r"\D", "", match[2])
+    return float(f"{match[1]}{whole or 0}.{match[3] or 0}{match[4] or ''}") / divisor
+
+
+def _iso_dates(texts: np.ndarray) -> np.ndarray | None:
+    if len(texts) and all(len(text) >= 10 and text[4] == text[7] == "-" for text in texts):
+        with suppress(ValueError):
+            return seconds(pd.to_datetime(texts, format="ISO8601", utc=True))
+    return None
+
+
+def _date(order: str, text: str) -> float:
+    match = _DATE.fullmatch(_ascii_like(text).lower())
+    if not match:
+        return nan
+    first, second, _, hour, rest, noon, zone = match.groups()
+    if len(first) == 4 and first.isdigit():
+        order = "ymd"
+    elif first.isalpha() or (second.isalpha() and order != "ymd"):
+        order = "mdy" if first.isalpha() else "dmy"
+    year, month, day = (match[order.index(part) + 1] for part in "ymd")
+    if month.isalpha():
+        month = str(next((k for k, name in enumerate(_MONTHS, 1) if name.startswith(month)), 0))
+    if len(year) == 2:
+        year = ("19" if year > "68" else "20") + year
+    if noon:
+        hour = str(int(hour) % 12 + 12 * (noon == "pm"))
+    zone = zone if zone and zone[0] in "+-" else ""
+    try:
+        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{rest or ':00'}{zone}")
+    except ValueError:
+        return nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
