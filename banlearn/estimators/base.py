@@ -73,7 +73,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         self.structure_ = model.structure
         self.classes_ = schema.target.classes
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.columns, object)
         return self
@@ -105,7 +105,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
     def _lazily(self, method: Callable[..., np.ndarray], X: Any, per_class: bool) -> Any:
         check_is_fitted(self)
         snapshot = copy(self)  # a later fit must not change predictions that are still pending
-        vars(snapshot).pop("_counts", None)
+        snapshot.__dict__.pop("_counts", None)
         return lazily(partial(method, snapshot), X, self.classes_, per_class)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
@@ -160,7 +160,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
 def training_chunk(X: Any, y: Any, sample_weight: Any) -> Chunk:
     if y is None:
         raise BanlearnError("Fitting requires y to be passed, but the target y is None.")
-    if len(shape := getattr(y, "shape", ())) == 2 and shape[1] == 1 and hasattr(y, "columns"):
+    if len(getattr(y, "columns", ())) == 1:
         y = y[y.columns[0]]
     elif not isinstance(y, pd.Series) and np.shape(y)[1:] == (1,):
         y = column_or_1d(y, warn=True)

@@ -85,29 +85,32 @@ class ReadableBAN(BaseBAN):
         return pd.DataFrame(terms, index, ["(prior)", *self._model.schema.names])
 
     def _terms(self, table: Table, classes: Sequence[Any] | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's terms, the two classes that they compare, and its log-probabilities."""
         model = self._model
         if len(self.classes_) < 2:
             raise BanlearnError("The model has one class, so there are no odds to explain.")
         codes = model.schema.encode(table)
+        log_posterior = self._log_posterior(codes, table.n_rows)
         if classes is None:
-            first, second = np.argsort(-self._log_posterior(codes, table.n_rows), kind="stable")[:, :2].T
+            pairs = np.argsort(-log_posterior, kind="stable")[:, :2]
         elif isinstance(classes, str) or len(classes) != 2:
             raise BanlearnError(f"`classes=` must be a pair of labels; got {classes!r}.")
         else:
-            positions = (class_position(label, model.schema.target, "classes") for label in classes)
-            first, second = (np.full(table.n_rows, position) for position in positions)
-        return log_odds_terms(model.network, codes, first, second), first, second
+            pair = [class_position(label, model.schema.target, "classes") for label in classes]
+            pairs = np.tile(pair, (table.n_rows, 1))
+        return log_odds_terms(model.network, codes, pairs[:, 0], pairs[:, 1]), pairs, log_posterior
 
     def _decision(self, table: Table, row: int, classes: Sequence[Any] | None) -> decision.Decision:
         if not -table.n_rows <= row < table.n_rows:
             raise BanlearnError(f"`row=` is {row}, but the table has {table.n_rows:,} rows, counted from 0.")
         table = table.take(np.array([row]))
-        terms, first, second = self._terms(table, classes)
-        prior, *nats = terms[0].tolist()
+        [terms], [pair], [log_posterior] = self._terms(table, classes)
+        prior, *nats = terms.tolist()
         names = self._model.schema.names
         values = [_first_value(table.columns[name]) for name in names]
-        labels = (str(self.classes_[position[0]]) for position in (first, second))
-        return decision.Decision(*labels, prior=prior, terms=list(zip(names, values, nats, strict=True)))  # type: ignore[misc]
+        first, second = map(str, self.classes_[pair])
+        probabilities = tuple(np.exp(log_posterior[pair]).tolist())
+        return decision.Decision(first, second, probabilities, prior, list(zip(names, values, nats, strict=True)))
 
     def arc_probabilities(self) -> pd.DataFrame:
         """Return the posterior probability that each pair of attributes is linked, in either direction.

@@ -17,6 +17,7 @@ class Decision:
 
     first: str
     second: str
+    probabilities: tuple[float, float]
     prior: float
     terms: list[tuple[str, str | None, float]]
 

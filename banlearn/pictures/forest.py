@@ -40,7 +40,7 @@ def draw(graph: nx.DiGraph, figure: "Figure") -> "Figure":
 
     top, bottom = -MARGIN - 30 - class_box[1], size[1] + MARGIN + 8 + text_size(key, 8)[1]
     figure.set_size_inches((width + 4 * MARGIN) / 72, (bottom - top + 2 * MARGIN) / 72)
-    axes = figure.add_axes((0, 0, 1, 1))
+    axes: Any = figure.add_axes((0, 0, 1, 1))
     axes.set(
         xlim=(middle - width / 2 - 2 * MARGIN, middle + width / 2 + 2 * MARGIN), ylim=(bottom + MARGIN, top - MARGIN)
     )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 
-GAP_ALONG, GAP_ACROSS, GAP_TREES = 30.0, 8.0, 18.0
+GAP_ALONG, GAP_ACROSS, GAP_TREES = 30.0, 8.0, 14.0
+STRIP = 4.0
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Tree:
 
 
 def place_forest(forest: nx.DiGraph, boxes: dict[str, np.ndarray]) -> tuple[list[Tree], np.ndarray]:
-    """The trees, largest first in rows, and the size of the whole."""
+    """The trees, each as high up as it fits, and the size of the whole."""
     roots = [node for node in forest if not forest.in_degree(node)]
     trees = [
         min((_place_tree(forest, root, boxes, axis) for axis in (0, 1)), key=lambda tree: (tree.size / (4, 3)).max())
@@ -25,13 +26,16 @@ def place_forest(forest: nx.DiGraph, boxes: dict[str, np.ndarray]) -> tuple[list
     trees.sort(key=lambda tree: -tree.size[1])
     area = sum((tree.size + GAP_TREES).prod() for tree in trees)
     width = max([1.4 * area**0.5, *(tree.size[0] for tree in trees)])
-    placed, corner, size = [], np.zeros(2), np.zeros(2)
+    skyline = np.zeros(int((width + GAP_TREES) / STRIP) + 1)  # how far down each strip is filled
+    placed, size = [], np.zeros(2)
     for tree in trees:
-        if corner[0] + tree.size[0] > width:
-            corner = np.array([0, size[1] + GAP_TREES])
+        strips = int((tree.size[0] + GAP_TREES) / STRIP) + 1
+        tops = np.lib.stride_tricks.sliding_window_view(skyline, strips).max(1)
+        left = int(tops.argmin())
+        corner = np.array([left * STRIP, tops[left]])
+        skyline[left : left + strips] = corner[1] + tree.size[1] + GAP_TREES
         placed.append(Tree({node: at + corner for node, at in tree.centres.items()}, tree.size, tree.axis))
         size = np.maximum(size, corner + tree.size)
-        corner = corner + np.array([tree.size[0] + GAP_TREES, 0])
     return placed, size
 
 

@@ -40,7 +40,7 @@ def maximum_branching(weights: np.ndarray) -> np.ndarray:
                 while cycle[-1] != node:
                     cycle.append(path.popitem()[0])
                 node, n_nodes = n_nodes, n_nodes + 1
-                merged_into.update(dict.fromkeys(cycle, node))
+                merged_into.update(dict.fromkeys(cycle, int(node)))
                 owner[np.isin(owner, cycle)] = node
                 incoming[node] = _merge([incoming.pop(member) for member in cycle], owner == node)
             weight, lands = incoming[node]

@@ -1,0 +1,3 @@
+from banlearn.cli.app import main
+
+main()

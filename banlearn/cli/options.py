@@ -1,0 +1,114 @@
+"""The commands' options, declared once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+from typer import Argument, Option
+
+from banlearn.errors import BanlearnError
+
+Table = Annotated[
+    str,
+    Argument(
+        metavar="TABLE", help="CSV, TSV (also .gz, or - for stdin), .parquet, .xlsx or .arff.", show_default=False
+    ),
+]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file from banlearn fit -o.", show_default=False)]
+Target = Annotated[str, Option("--target", "-t", metavar="NAME", help="The column to predict.", show_default=False)]
+Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+
+
+def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+FILE, COLUMNS, MODEL = "Reading the file", "Columns", "The model"
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    na: Annotated[list[str] | None, _option(FILE, "TEXT", "One more text that means a gap. Repeatable.", "--na")] = None
+    encoding: Annotated[str | None, _option(FILE, "NAME", "Such as cp1252. Default: UTF-8.")] = None
+    decimal: Annotated[str | None, _option(FILE, ".|,", "The decimal mark, where 1,234 leaves it open.")] = None
+    dates: Annotated[str | None, _option(FILE, "dmy|mdy|ymd", "The order, where 01/02/2024 leaves it open.")] = None
+    sheet: Annotated[str | None, _option(FILE, "NAME", "The sheet of a workbook.")] = None
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    drop: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Leave it out. Repeatable.")] = None
+    categorical: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Read it as categories. Repeatable.")] = None
+    numeric: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Cut it into ranges. Repeatable.")] = None
+    case: Annotated[str | None, _option(COLUMNS, "merge|keep", "For values that differ only in letter case.")] = None
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    tune: Annotated[bool, _option(MODEL, None, "Tune for prediction: slower, and more accurate.", "--tune")] = False
+    criterion: Annotated[
+        str | None, _option(MODEL, "NAME", "mdl (the default), bic, aic, loglik, bdeu, k2, jeffreys, fnml or mit.")
+    ] = None
+    penalty: Annotated[float | None, _option(MODEL, "X", "Multiplies the complexity term; inf is naive Bayes.")] = None
+    search: Annotated[str | None, _option(MODEL, "NAME", "exact (the default), greedy or exhaustive.")] = None
+    smoothing: Annotated[str | None, _option(MODEL, "X", "hierarchical (the default), or a pseudo-count.")] = None
+    missing: Annotated[str | None, _option(MODEL, "NAME", "marginalize sums gaps out; level makes them a value.")] = (
+        None
+    )
+    bins: Annotated[str | None, _option(MODEL, "N", "mdl, or a number of quantile bins.")] = None
+    max_levels: Annotated[int | None, _option(MODEL, "N", "Values to keep per column. Default: 255.")] = None
+    required_arcs: Annotated[
+        list[str] | None, _option(MODEL, "'A->B'", "An arc to require. Repeatable.", "--required-arcs", "--require")
+    ] = None
+    forbidden_arcs: Annotated[
+        list[str] | None, _option(MODEL, "'A->B'", "An arc to forbid. Repeatable.", "--forbidden-arcs", "--forbid")
+    ] = None
+    class_prior: Annotated[str | None, _option(MODEL, "JSON", """Such as '{"good": 0.9, "bad": 0.1}'.""")] = None
+    costs: Annotated[str | None, _option(MODEL, "JSON", "By true, then predicted class: '[[0, 5], [1, 0]]'.")] = None
+    equivalent_sample_size: Annotated[float | None, _option(MODEL, "X", "For bdeu. Default: 1.")] = None
+    mit_level: Annotated[float | None, _option(MODEL, "X", "For mit. Default: 0.999.")] = None
+    n_jobs: Annotated[int | None, _option(MODEL, "N", "Threads. Default: all cores, for large jobs.")] = None
+    random_state: Annotated[int | None, _option(MODEL, "N", "The seed. Default: 0.", "--random-state", "--seed")] = None
+
+
+def given(*groups: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for group in groups for name, value in vars(group).items() if value not in (None, [])}
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each dataclass parameter as its fields, and hand the command the dataclass."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
+    flat = [each.replace(kind=each.KEYWORD_ONLY) for name, each in parameters.items() if name not in groups]
+    for group in groups.values():
+        hints = get_type_hints(group, include_extras=True)
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        flat += [inspect.Parameter(f.name, keyword, default=f.default, annotation=hints[f.name]) for f in fields(group)]
+
+    @wraps(command)
+    def flattened(**values: Any) -> None:
+        built = {name: group(**{f.name: values.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
+        command(**values, **built)
+
+    flattened.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {each.name: each.annotation for each in flat}
+    return flattened
+
+
+def check_outputs(outputs: list[Path], inputs: list[str | Path]) -> None:
+    """Refuse, before the long work, an output that has no folder or would replace another file of this command."""
+    taken = [Path(path).resolve() for path in inputs]
+    for path in outputs:
+        if path.resolve() in taken:
+            raise BanlearnError(f"{path} would overwrite another file that this command uses. Choose another name.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise BanlearnError(
+                f"Can't write {path}: {'it is a folder' if path.is_dir() else 'its folder is missing'}."
+            )
+        taken.append(path.resolve())
