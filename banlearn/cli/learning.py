@@ -35,7 +35,7 @@ def fit(
     for path in exports:
         export_format(path)
     clf = _estimator(model_options)
-    with open_table(table, ReadOptions(target, **given(file_options, column_options))) as file:
+    with open_table(table, ReadOptions(target, n_jobs=clf.n_jobs, **given(file_options, column_options))) as file:
         _declare_columns(clf, file)._fit_source(Chunks(file.chunks))
     clf._model = replace(clf._model, spelling=file.spelling)
     if output:
@@ -58,7 +58,7 @@ def evaluate(
     model_options: ModelOptions,
 ) -> None:
     clf = _estimator(model_options)
-    with open_table(table, ReadOptions(target, **given(file_options, column_options))) as file:
+    with open_table(table, ReadOptions(target, n_jobs=clf.n_jobs, **given(file_options, column_options))) as file:
         X = as_frame(file)
     result = cross_validate(_declare_columns(clf, file), X.drop(columns=file.target), X[file.target], folds)
     if as_json:

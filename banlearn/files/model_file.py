@@ -79,7 +79,7 @@ def _labels(classes: np.ndarray) -> list[Any]:
 def read_model(path: atomic.AnyPath) -> tuple[Model, str, dict[str, Any]]:
     """The model, its estimator's name, and that estimator's parameters."""
     try:
-        document = json.loads(Path(path).read_text("utf-8-sig"))
+        document = json.loads(Path(path).read_text("utf-8-sig"), parse_constant=int)  # so NaN is an error
     except (ValueError, RecursionError) as error:
         raise BanlearnError(f"{path} is cut off, damaged or not a banlearn model: it isn't JSON ({error}).") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -139,6 +139,7 @@ def _record(kind: Any, entry: dict[str, Any]) -> Any:
         item_type = get_args(each.type)[-1] if container else each.type
         allowed: Any = int | float if item_type is float else item_type
         _expect(all(isinstance(item, allowed) for item in items), f"{each.name!r} has the wrong type")
+        _expect(item_type is str or all(map(isfinite, items)), f"{each.name!r} isn't finite")
     return kind(**entry)
 
 

@@ -13,7 +13,7 @@ from banlearn.data.table import check_unique
 from banlearn.data.variables import folded
 
 HEADER_ROWS = 100  # how far down the header may be
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS, FEWEST_ROWS = 2_000_000, 4_000
 
 Block = list[Cells]
 
@@ -29,7 +29,7 @@ class Sheet:
 
 
 def block_rows(width: int) -> int:
-    return max(4_000, BLOCK_CELLS // max(width, 1))
+    return max(FEWEST_ROWS, BLOCK_CELLS // max(width, 1))
 
 
 def tidy(text: str) -> str:
@@ -62,6 +62,15 @@ def text_cells(texts: Sequence[str] | np.ndarray) -> Cells:
     return Cells("text", values, codes.astype(code_type(len(values))))
 
 
+def is_packed(cells: Cells) -> bool:
+    """A CSV column with many values stays as UTF-8 bytes, one entry per row, in case they are all numbers."""
+    return cells.kind == "text" and cells.codes is None
+
+
+def unpacked(cells: Cells) -> Cells:
+    return text_cells([cell.decode() for cell in cells.values.tolist()]) if is_packed(cells) else cells
+
+
 def from_rows(rows: Sequence[Sequence[str]], width: int) -> Block:
     return [text_cells(column) for column in np.array(rows, object).reshape(len(rows), width).T]
 
@@ -73,7 +82,7 @@ def with_values(cells: Cells, values: np.ndarray, kind: str = "text") -> Cells:
 
 
 def tidied(cells: Cells) -> Cells:
-    if cells.kind != "text":
+    if cells.kind != "text" or is_packed(cells):
         return cells
     texts = list(map(str, cells.values.tolist()))
     joined = "".join(texts)
@@ -82,9 +91,46 @@ def tidied(cells: Cells) -> Cells:
     return cells if texts == cells.values.tolist() else with_values(cells, np.array(texts, object))
 
 
+def among(values: np.ndarray, texts: set[str]) -> np.ndarray:
+    return np.fromiter(map(texts.__contains__, values.tolist()), bool, len(values))
+
+
 def rows_with(cells: Cells, texts: set[str]) -> np.ndarray:
     """Whether each row is a gap or one of those texts."""
     if cells.codes is None:
         return pd.isna(cells.values)
-    matches = np.flatnonzero(pd.Index(cells.values, object).isin(texts))
+    matches = np.flatnonzero(among(cells.values, texts))
     return np.isin(cells.codes, matches) | (cells.codes < 0) if len(matches) else cells.codes < 0
+
+
+def without(cells: Cells, gaps: set[str]) -> Cells:
+    """With those texts as gaps, also where the file holds a number such as -999 as a number."""
+    if cells.kind == "text" and (marked := among(cells.values, gaps)).any():
+        return with_values(cells, np.where(marked, None, cells.values))  # type: ignore[call-overload]
+    if cells.kind == "number" and np.isfinite(numbers := pd.to_numeric(list(gaps), errors="coerce")).any():
+        values = cells.factorized[1]
+        return with_values(cells, np.where(np.isin(values, numbers), np.nan, values), "number")
+    return cells
+
+
+def blank_rows(block: Block) -> np.ndarray:
+    """Rows of empty text, as spreadsheets leave them. Stored nulls, and rows of "?", are real rows."""
+    blank = np.ones(block[0].n_rows, bool)
+    for cells in block:
+        if is_packed(cells):
+            blank &= cells.values == b""
+        else:
+            blank &= cells.codes is not None and rows_with(cells, {""}) & (cells.codes >= 0)
+        if not blank.any():
+            break
+    return blank
+
+
+def totals_row(block: Block, blank: np.ndarray) -> int | None:
+    """The last row, if it starts with a word for a total and the rows just above it don't."""
+    rows = np.flatnonzero(~blank)[-1000:]
+    if block[0].kind != "text" or len(rows) < 2:
+        return None
+    codes, texts = unpacked(block[0].take(rows)).factorized
+    total = codes[-1] >= 0 and folded(texts[codes[-1]]).rstrip(":") in ("total", "totals", "grand total")
+    return int(rows[-1]) if total and codes[-1] not in codes[:-1] else None

@@ -7,27 +7,26 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import TextIO
 
-import numpy as np
-import pandas as pd
-
-from banlearn.data.cells import Cells, count_codes
 from banlearn.errors import BanlearnError
-from banlearn.files.reading.blocks import HEADER_ROWS, Block, Sheet, column_names, find_header, from_rows, text_cells
+from banlearn.files.reading.blocks import HEADER_ROWS, Block, Sheet, column_names, find_header, from_rows
+from banlearn.files.reading.options import ReadOptions
+from banlearn.files.reading.splitting import split
+from banlearn.threads import thread_count, thread_map
 
 SEPARATORS = ",;\t|"
-BLOCK_CHARACTERS = 2**22
+FIRST_CHARACTERS, BLOCK_CHARACTERS, COLUMN_CHARACTERS = 2**18, 2**23, 4_000
 LONGEST_CELL = 2**24
 
 
-def open_delimited(file: TextIO, known: list[str], progress: Callable[[], float]) -> Sheet:
+def open_delimited(file: TextIO, options: ReadOptions, progress: Callable[[], float]) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     head = list(islice(file, HEADER_ROWS))
     if not any(line.strip() for line in head):
         raise BanlearnError("The file is empty.")
     if "\0" in head[0].strip("\0\n"):
         raise BanlearnError('The file is not text in this encoding. If it is UTF-16, pass `encoding="utf-16"`.')
-    separator, header, line = _layout(head, known)
-    blocks = _blocks(file, "".join(head[line:]), separator, len(header), line)
+    separator, header, line = _layout(head, options.header_names)
+    blocks = _blocks(file, "".join(head[line:]), separator, len(header), line, min(4, thread_count(options.n_jobs)))
     return Sheet(
         column_names(header), ((block, progress()) for block in blocks), decimal=None if separator == ";" else "."
     )
@@ -53,79 +52,41 @@ def _layout(head: list[str], known: list[str]) -> tuple[str, list[str], int]:
     return max(options, key=lambda option: option[0])[1]
 
 
-def _blocks(file: TextIO, text: str, separator: str, width: int, line: int) -> Iterator[Block]:
-    repetitive = [False] * width if width < 200 else [True] * width
-    size = max(BLOCK_CHARACTERS, 8_000 * width)
-    while text := text + file.read(size // (1 if any(repetitive) else 8)) + file.readline():
-        block = _parse_quickly(text, separator, repetitive)
-        if block is None:
-            block, n_lines = _parse_carefully(text, file, separator, width, line)
+def _blocks(file: TextIO, start: str, separator: str, width: int, line: int, threads: int = 1) -> Iterator[Block]:
+    def pieces() -> Iterator[str]:
+        text, size = start, FIRST_CHARACTERS  # a small first block shows the columns' kinds, which speeds up the rest
+        while text := text + file.read(size) + file.readline():
+            yield text
+            text, size = "", max(BLOCK_CHARACTERS, COLUMN_CHARACTERS * width)
+
+    unfinished = ""  # a row whose quoted cell runs on into the next piece
+    for text, block in thread_map(lambda text: (text, split(text, separator, width)), pieces(), threads, ahead=1):
+        if block and not unfinished:
+            line += text.count("\n") if '"' in text else block[0].n_rows
         else:
-            n_lines = text.count("\n")
+            block, line, unfinished = _parse_carefully(unfinished + text, separator, width, line)
         yield block
-        repetitive = [len(cells.values) < 0.05 * len(cells.factorized[0]) for cells in block]
-        text, line = "", line + n_lines
+    if unfinished:
+        raise BanlearnError(f"Line {line + 1} opens a quote that never closes.")
 
 
-def _parse_quickly(text: str, separator: str, repetitive: list[bool]) -> Block | None:
-    """With pandas, if every row has the header's width. It would pad a short row, so the separators are counted."""
-    if "\0" in text:
-        return None
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            header=None,
-            dtype={k: "category" if few else object for k, few in enumerate(repetitive)},
-            na_filter=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
-        return None
-    if frame.shape[1] != len(repetitive):
-        return None
-    block = [
-        Cells("text", column.cat.categories.to_numpy(object), column.array.codes)
-        if few
-        else text_cells(column.to_numpy())
-        for (_, column), few in zip(frame.items(), repetitive, strict=True)
-    ]
-    quoted = sum(_occurrences(separator, cells) for cells in block) if '"' in text else 0
-    return block if text.count(separator) - quoted == len(frame) * (len(block) - 1) else None
-
-
-def _occurrences(separator: str, cells: Cells) -> int:
-    codes, values = cells.factorized
-    if separator not in "".join(values):
-        return 0
-    return int(count_codes(codes, len(values)) @ np.array([value.count(separator) for value in values]))
-
-
-def _parse_carefully(text: str, file: TextIO, separator: str, width: int, line: int) -> tuple[Block, int]:
-    """Row by row, to name a ragged line, or to follow a quoted cell past the block's end."""
+def _parse_carefully(text: str, separator: str, width: int, line: int) -> tuple[Block, int, str]:
+    """Row by row, to name a ragged line or skip a blank one. Also gives the last whole line's number, and the rest."""
     lines = io.StringIO(text).readlines()
-    ended = False
-
-    def end() -> Iterator[str]:
-        nonlocal ended
-        ended = True
-        yield from ()
-
-    reader, rows = _reader(chain(lines, file, end()), separator), []
-    while reader.line_num < len(lines):
-        number = line + reader.line_num + 1
+    reader, rows, done = _reader(chain(lines, ["\n"]), separator), [], 0
+    while done < len(lines):
         try:
             row = next(reader)
         except csv.Error as error:
-            raise BanlearnError(f"Line {number} can't be read ({error}). Check its quotes.") from error
-        if ended:
-            raise BanlearnError(f"Line {number} opens a quote that never closes.")
+            raise BanlearnError(f"Line {line + done + 1} can't be read ({error}). Check its quotes.") from error
+        if reader.line_num > len(lines):
+            break
         if len(row) == width:
-            rows.append([cell.replace("\0", "") for cell in row])
+            rows.append([cell.replace("\0", "") for cell in row] if "\0" in lines[done] else row)
         elif any(cell.strip() for cell in row):
-            start = separator.join(row)[:60]
             raise BanlearnError(
-                f"Line {number} has {len(row)} cell(s), but the header has {width}. It starts {start!r}."
+                f"Line {line + done + 1} has {len(row)} cell(s), but the header has {width}. "
+                f"It starts {lines[done].rstrip()[:60]!r}."
             )
-    return from_rows(rows, width), reader.line_num
+        done = reader.line_num
+    return from_rows(rows, width), line + done, "".join(lines[done:])

@@ -54,7 +54,7 @@ def open_sheet(path: AnyPath, options: ReadOptions) -> Iterator[Sheet]:
                 if suffix == ".arff":
                     yield _arff(text)
                 else:
-                    yield open_delimited(text, options.header_names, lambda: raw.tell() / size if size else 0)
+                    yield open_delimited(text, options, lambda: raw.tell() / size if size else 0)
         except UnicodeError as error:
             raise BanlearnError(
                 f"The file is not {options.encoding.removesuffix('-sig')} text. Name its encoding, as in "
@@ -140,8 +140,9 @@ def _padded(row: list[str], width: int) -> list[str]:
 def _arff(text: TextIO) -> Sheet:
     # liac-arff has no date type; as text, such a column is read like any other column of dates.
     dated = r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*$"
+    commented = r"(?im)^(\s*@attribute\s.*\})[ \t]*%[^}\n]*$"  # nor does it allow a comment after the levels
     with _parsing("ARFF"):
-        content = require("arff", "files").loads(re.sub(dated, r"\1string", text.read()))
+        content = require("arff", "files").loads(re.sub(commented, r"\1", re.sub(dated, r"\1string", text.read())))
     names, types = (
         column_names([name for name, _ in content["attributes"]]),
         [each for _, each in content["attributes"]],

@@ -5,19 +5,25 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from banlearn.data.cells import Cells, count_codes
 from banlearn.data.survey import FEW_NUMBERS, Tally
 from banlearn.data.variables import folded
 from banlearn.errors import BanlearnError, listing
-from banlearn.files.reading.blocks import with_values
-from banlearn.files.reading.parsing import DATE_STYLES, parse, unit_of
+from banlearn.files.reading.blocks import among, is_packed, tidied, unpacked, with_values, without
+from banlearn.files.reading.parsing import DATE_STYLES, packed_numbers, parse, unit_of
 
 NOT_A_NUMBER = {form for text in ("NA", "N/A", "#N/A", "NaN", "Null") for form in (text, text.lower(), text.upper())}
 NOT_A_NUMBER |= {"NaT", "<NA>"}
 
 _CODE = re.compile(r"^(?:0\d+|\d{16,})$", re.MULTILINE)  # 007 or a card number: more than a float would keep
+
+
+@dataclass(frozen=True, eq=False)
+class Numerals(Cells):
+    """A block already read as numbers, with its packed text in case the column turns out not to hold numbers."""
+
+    packed: Cells | None = None
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,14 @@ class Conversion:
     unit: str = ""
     merged: dict[str, str] = field(default_factory=dict)
 
-    def apply(self, cells: Cells) -> Cells:
+    def apply(self, cells: Cells, gaps: set[str]) -> Cells:
+        if isinstance(cells, Numerals) and cells.packed and self.style is None:
+            cells = without(unpacked(cells.packed), gaps)
         if cells.kind != "text" or not (self.style or self.merged):
             return cells
         if self.style is None:
             return with_values(cells, np.array([self.merged.get(text, text) for text in cells.values], object))
-        values, real = np.full(len(cells.values), np.nan), ~pd.Index(cells.values, object).isin(NOT_A_NUMBER)
+        values, real = np.full(len(cells.values), np.nan), ~among(cells.values, NOT_A_NUMBER)
         values[real] = parse(cells.values[real], self.style, self.unit)
         return with_values(cells, values, "date" if self.style in DATE_STYLES else "number")
 
@@ -53,14 +61,44 @@ class Clues:
         self.cells = 0  # those that aren't gaps in a column of numbers
         self.misses = {style: Misses() for style in styles}
         self.twofold: dict[bool, str] = {}  # a number (False) and a date (True) that two styles read differently
-        self.has_codes = False
+        self.has_codes = self.typed = False
 
-    def add(self, cells: Cells) -> None:
+    @property
+    def empty(self) -> bool:
+        return self.tally.empty and not self.typed
+
+    def add(self, cells: Cells, gaps: set[str]) -> Cells:
+        """Take note of a block, and return it with its gaps marked."""
+        if is_packed(cells):
+            if numerals := self._add_numerals(cells, gaps):
+                return numerals
+            cells = tidied(unpacked(cells))
+        cells = without(cells, gaps)
+        if cells.kind == "text":
+            self._add_text(cells)
+        else:
+            self.typed = True
+        return cells
+
+    def _add_numerals(self, packed: Cells, gaps: set[str]) -> Numerals | None:
+        """The fast way through a block of plain numbers, in a column that so far holds numbers."""
+        marks = self.readable(dates=False)
+        if not (marks and self.varied) or self.has_codes:
+            return None
+        values = packed_numbers(packed.values, marks[0] if len(marks) == 1 else "", gaps | NOT_A_NUMBER)
+        if values is None:
+            return None
+        self.cells += (size := int(np.count_nonzero(~np.isnan(values))))
+        for style in self.misses.keys() - marks:
+            self.misses[style].cells += size
+        return Numerals("number", values, packed=packed)
+
+    def _add_text(self, cells: Cells) -> None:
         codes, texts = cells.factorized
         sizes = count_codes(codes, len(texts))
         if len(self.tally.counts or ()) < 5_000 or not self.readable(dates=False):  # numbers need no more spellings
             self.tally = self.tally.merge(Tally.of(cells, None, declared=False), self.name)
-        real = (sizes > 0) & ~pd.Index(texts, object).isin(NOT_A_NUMBER)
+        real = (sizes > 0) & ~among(texts, NOT_A_NUMBER)
         texts, sizes = texts[real], sizes[real]
         if not len(texts):
             return
@@ -74,11 +112,11 @@ class Clues:
             values = parse(texts, style, self.unit, give_up=True)
             unread = np.isnan(values)
             misses.cells += int(sizes[unread].sum())
-            misses.examples = list(dict.fromkeys([*misses.examples, *texts[unread][:3]]))[:3]
+            misses.examples = sorted({*misses.examples, *texts[unread][:50]})[:3]
             if not unread.any():
                 is_date = style in DATE_STYLES
                 if (differs := readings.setdefault(is_date, values) != values).any():
-                    self.twofold.setdefault(is_date, texts[differs][0])
+                    self.twofold.setdefault(is_date, min(texts[differs]))
 
     @property
     def varied(self) -> bool:

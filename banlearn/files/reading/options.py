@@ -27,6 +27,7 @@ class ReadOptions:
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     model: Model | None = None
+    n_jobs: int | None = None
 
     def __post_init__(self) -> None:
         for option, choices in (("decimal", DECIMALS), ("dates", DATE_ORDERS), ("case", ("merge", "keep"))):

@@ -57,6 +57,26 @@ def _plain_numbers(texts: np.ndarray, decimal: str) -> np.ndarray | None:
     return None
 
 
+def packed_numbers(texts: np.ndarray, decimal: str, gaps: set[str]) -> np.ndarray | None:
+    """Read an array of bytes if each is a gap or a plain number, and none is a code such as 007 or a card number."""
+    chars = texts.view(np.uint8).reshape(len(texts), texts.itemsize)
+    short = np.array([gap.encode() for gap in gaps if len(gap.encode()) < 8], "S8")
+    present = ~np.isin(texts.view("<u8")[:: texts.itemsize // 8], short.view("<u8"))
+    data = texts[present].tobytes()
+    padded = (chars[:, 0] == ord("0")) & (chars[:, 1] >= ord("0")) & (chars[:, 1] <= ord("9"))
+    long = texts[chars[:, 15] != 0] if texts.itemsize > 8 else texts[:0]
+    if data.translate(None, b"\x000123456789+-eE" + decimal.encode()) or padded.any() or np.strings.isdigit(long).any():
+        return None
+    if np.isin(texts, [gap.encode() for gap in gaps if len(gap.encode()) >= 8]).any():
+        return None
+    values = np.full(len(texts), nan)
+    try:
+        values[present] = np.frombuffer(data.replace(b",", b"."), texts.dtype)
+    except ValueError:
+        return None
+    return values
+
+
 @cache
 def _number_pattern(decimal: str) -> re.Pattern[str]:
     group = "[,' ]" if decimal == "." else "[.' ]"

@@ -10,12 +10,12 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from banlearn.data.cells import Cells, count_codes
+from banlearn.data.cells import Cells
 from banlearn.data.table import Chunk, Table, as_target
-from banlearn.data.variables import Bins, folded
+from banlearn.data.variables import Bins
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.files.atomic import AnyPath
-from banlearn.files.reading.blocks import Sheet, rows_with, tidied, with_values
+from banlearn.files.reading.blocks import Sheet, blank_rows, rows_with, tidied, totals_row, unpacked
 from banlearn.files.reading.formats import open_sheet
 from banlearn.files.reading.kinds import NOT_A_NUMBER, Clues, Conversion
 from banlearn.files.reading.options import DECIMALS, ReadOptions, find_columns
@@ -43,7 +43,6 @@ class TableFile:
         self.options, self._spool, self._model = options, spool, options.model
         self._choose_columns(sheet)
         self.n_rows = self._n_blocks = self._unlabelled = self._blank = 0
-        self._typed: set[str] = set()
         styles = [options.decimal] if options.decimal else [*DECIMALS]
         styles += [options.dates] if options.dates else ["dmy", "mdy"]
         stored = self._model.spelling if self._model else Spelling()
@@ -55,7 +54,7 @@ class TableFile:
         proven = {style for clues in self._clues.values() for style in clues.proves()}
         self._conversions = {name: self._settle(name, sheet, proven, stored) for name in self.columns}
         for name, clues in self._clues.items():
-            if name.startswith("Unnamed: ") and clues.tally.empty and name not in self._typed and not self._model:
+            if name.startswith("Unnamed: ") and clues.empty and not self._model:
                 del self.columns[name]
         self._notify()
 
@@ -76,11 +75,11 @@ class TableFile:
             [self.target] = find_columns([self.options.target], list(self.columns), "which `target=` names")
 
     def _add(self, block: dict[str, Cells]) -> None:
-        block = {name: tidied(cells) for name, cells in block.items()}
-        gaps = self.options.gap_texts
-        skipped = _blank_rows(block)
+        gaps, whole = self.options.gap_texts, {self.target, *self.keep}
+        block = {name: tidied(unpacked(cells) if name in whole else cells) for name, cells in block.items()}
+        skipped = blank_rows([*block.values()])
         self._blank += int(skipped.sum())
-        if (last := _totals_row(block, skipped)) is not None:
+        if (last := totals_row([*block.values()], skipped)) is not None:
             warn("Skipped the last row, which holds totals.")
             skipped[last] = True
         if self.target is not None:
@@ -88,12 +87,7 @@ class TableFile:
             self._unlabelled += int(unlabelled.sum())
             skipped |= unlabelled
         rows = np.flatnonzero(~skipped) if skipped.any() else slice(None)
-        columns = {name: _without(block[own].take(rows), gaps) for name, own in self.columns.items()}
-        for name, cells in columns.items():
-            if cells.kind == "text":
-                self._clues[name].add(cells)
-            else:
-                self._typed.add(name)
+        columns = {name: self._clues[name].add(block[own].take(rows), gaps) for name, own in self.columns.items()}
         size = int(np.count_nonzero(~skipped))
         kept = {name: block[name].take(rows) for name in self.keep}
         pickle.dump((Table(columns, size), kept), self._spool, pickle.HIGHEST_PROTOCOL)
@@ -160,10 +154,11 @@ class TableFile:
 
     def tables(self, stage: str) -> Iterator[tuple[Table, dict[str, Cells]]]:
         """Each block's values, and its `keep` columns as they were written."""
+        gaps = self.options.gap_texts
         self._spool.seek(0)
         for number in range(self._n_blocks):
             table, kept = pickle.load(self._spool)
-            columns = {name: self._conversions[name].apply(table.columns[name]) for name in self.columns}
+            columns = {name: self._conversions[name].apply(table.columns[name], gaps) for name in self.columns}
             table = replace(table, columns=columns)
             if self.target is not None and (unlabelled := rows_with(columns[self.target], set())).any():
                 table = table.take(np.flatnonzero(~unlabelled))
@@ -185,33 +180,3 @@ class TableFile:
 def whole_if_possible(values: np.ndarray) -> np.ndarray:
     whole = values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all()
     return values.astype(np.int64) if whole else values
-
-
-def _without(cells: Cells, gaps: set[str]) -> Cells:
-    if cells.kind == "number" and (numbers := pd.to_numeric(list(gaps), errors="coerce")).size:
-        if np.isfinite(numbers).any():  # such as -999, in a file whose numbers aren't text
-            values = cells.factorized[1]
-            return with_values(cells, np.where(np.isin(values, numbers), np.nan, values), "number")
-    elif cells.kind == "text" and (marked := pd.Index(cells.values, object).isin(gaps)).any():
-        return with_values(cells, np.where(marked, None, cells.values))  # type: ignore[call-overload]
-    return cells
-
-
-def _blank_rows(block: dict[str, Cells]) -> np.ndarray:
-    """Rows of empty text, as spreadsheets leave them. Stored nulls, and rows of "?", are real rows."""
-    blank = np.True_
-    for cells in block.values():
-        blank = blank & rows_with(cells, {""}) & (cells.codes is not None and cells.codes >= 0)
-        if not blank.any():
-            break
-    return np.array(blank)
-
-
-def _totals_row(block: dict[str, Cells], blank: np.ndarray) -> int | None:
-    """The last row, if it alone starts with a word for a total."""
-    first, filled = next(iter(block.values())), np.flatnonzero(~blank)
-    if first.kind != "text" or first.codes is None or len(filled) < 2 or (code := first.codes[filled[-1]]) < 0:
-        return None
-    if folded(first.values[code]).rstrip(":") not in ("total", "totals", "grand total"):
-        return None
-    return int(filled[-1]) if count_codes(first.codes, len(first.values))[code] == 1 else None
