@@ -63,6 +63,10 @@ class Cells:
     codes: np.ndarray | None = None
     ordered: bool = False
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
     @cached_property
     def factorized(self) -> tuple[np.ndarray, np.ndarray]:
         """A code per row, and the values that they stand for. Some values may be unused."""

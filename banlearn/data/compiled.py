@@ -7,8 +7,6 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from banlearn.data.rows import Rows
-
 
 def _kernel(function: Callable[..., Any]) -> Any:
     # Threads call these without the GIL; numba's own parallel loops die after a fork.
@@ -41,23 +39,8 @@ def popcount(left: np.ndarray, right: np.ndarray, bounds: np.ndarray, upper: boo
 
 
 @_kernel
-def _scatter(
-    n: np.ndarray, labels: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray, upper: bool
-) -> None:
-    r, s = n.shape[3:]
-    for i in range(len(left)):
-        row_start = ((labels * r + left[i] + 1) * s + 1).astype(np.uint32)
-        for j in range(i if upper else 0, len(right)):
-            cells, b = n[i, j].ravel(), right[j]
-            for row in range(len(b)):
-                cells[np.uint32(row_start[row] + b[row])] += weights[row]
-
-
-def scatter(rows: Rows, left: np.ndarray, right: np.ndarray, upper: bool) -> np.ndarray:
-    n = np.zeros((len(left), len(right), rows.n_classes, rows.levels[left[0]] + 1, rows.levels[right[0]] + 1))
-    for start in range(0, len(rows), 32_768):
-        run = slice(start, start + 32_768)
-        labels = rows.labels[run].astype(np.int64)
-        a, b = (np.stack([rows.codes[i][run] for i in group], dtype=np.int16) for group in (left, right))
-        _scatter(n, labels, a, b, np.ones(len(labels)) if rows.weights is None else rows.weights[run].copy(), upper)
-    return n.transpose(2, 3, 4, 0, 1)[:, 1:, 1:]
+def histogram(high: np.ndarray, base: int, low: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
+    total = np.zeros(size)
+    for row in range(len(low)):
+        total[np.uint64(high[row] * base + low[row])] += 1.0 if weights is None else weights[row]
+    return total

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isqrt
 from typing import Protocol
@@ -18,7 +18,7 @@ from banlearn.data.table import weight_scale
 from banlearn.threads import thread_map
 
 BLOCK_CELLS = 2**18  # a block of counts and its temporaries stay in cache
-MOST_PLANES = 16  # above this many levels, a bit plane per level costs more than `bincount`
+MOST_PLANES = 8  # above this many levels, a bit plane per level costs more than `bincount`
 
 
 class Counts(Protocol):
@@ -69,7 +69,7 @@ class RowCounts:
         self._gaps = [bool(len(codes) and codes.min() < 0) for codes in rows.codes]
         side = isqrt(BLOCK_CELLS // rows.n_classes)
         if len(rows) > 100_000:
-            side = min(side, 48)  # enough blocks to share out among threads
+            side = min(side, 64)  # enough blocks to share out among threads
         self.groups = _grouped(list(zip(self.levels, self._gaps, strict=True)), lambda i: side // self.levels[i])
         self._kernels = choose_kernels(self._seconds())
         self._planes: dict[int, np.ndarray] = {}
@@ -90,7 +90,7 @@ class RowCounts:
 
     def _seconds(self) -> float:
         """A rough estimate of numpy's time, from a nanosecond or so per word of a pair of planes."""
-        planes = sum(min(r - 1, 12) if self.rows.weights is None else 12 for r in self.levels)
+        planes = sum(min(r, MOST_PLANES) - 1 if self.rows.weights is None else MOST_PLANES for r in self.levels)
         return 1.5e-9 * planes**2 / 2 * len(self.rows) / 64
 
     def _pack(self, g: int) -> np.ndarray:
@@ -121,11 +121,11 @@ class RowCounts:
     def _count(self, g: int, h: int, some: slice, others: slice, upper: bool) -> np.ndarray:
         left, right = self.groups[g][some], self.groups[h][others]
         cells = self.levels[left[0]] * self.levels[right[0]]
-        if g in self._planes and h in self._planes and cells <= 121:
+        if g in self._planes and h in self._planes and cells <= 49:
             return self._from_planes(self._planes[g][some], self._planes[h][others], left, right, upper)
         if cells <= 25 and len(left) * len(right) >= 32:
             return np.ascontiguousarray(kernels.product(self.rows, left, right))
-        n = np.ascontiguousarray(self._kernels.scatter(self.rows, left, right, upper))
+        n = np.ascontiguousarray(kernels.scatter(self.rows, left, right, upper, self._kernels.histogram))
         return np.where(np.tri(len(left), k=-1, dtype=bool), n.transpose(0, 2, 1, 4, 3), n) if upper else n
 
     def _from_planes(
@@ -159,15 +159,22 @@ class StoredCounts:
     @classmethod
     def of(cls, rows: Rows, threads: int = 1) -> "StoredCounts":
         limits.check_stored_counts(rows.levels, rows.n_classes)
-        counts, size = RowCounts(rows, threads), sum(rows.levels)
-        stored = cls(rows.levels, counts.classes, np.zeros((rows.n_classes, size, size)), len(rows))
+        # Attributes with alike numbers of levels are counted as one group, with a few levels that stay empty.
+        padded = [r if r <= MOST_PLANES else r + -r % 4 for r in rows.levels]
+        counts, size = RowCounts(replace(rows, levels=padded), threads), sum(rows.levels)
+        tensor = np.zeros((rows.n_classes, size + 1, size + 1))  # the empty levels share the last place
+        starts = np.cumsum([0, *rows.levels])
+
+        def states(group: np.ndarray) -> np.ndarray:
+            places = starts[group] + np.arange(padded[group[0]])[:, None]
+            return np.where(places < starts[group + 1], places, size)
 
         def fill(pair: tuple[int, int]) -> None:
-            s, t = stored._states(*(counts.groups[g] for g in pair))
-            stored.tensor[:, s, t] = stored.tensor[:, t, s] = counts.block(*pair)
+            s, t = states(counts.groups[pair[0]])[:, None, :, None], states(counts.groups[pair[1]])[None, :, None, :]
+            tensor[:, s, t] = tensor[:, t, s] = counts.block(*pair)
 
         list(thread_map(fill, block_indices(counts), threads))
-        return stored
+        return cls(rows.levels, counts.classes, tensor[:, :-1, :-1], len(rows))
 
     def __add__(self, other: "StoredCounts") -> "StoredCounts":
         n_rows = self.n_rows + other.n_rows
@@ -199,10 +206,6 @@ class StoredCounts:
     def _starts(self) -> np.ndarray:
         return np.cumsum([0, *self.levels])
 
-    def _states(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        s, t = (self._starts[group] + np.arange(self.levels[group[0]])[:, None] for group in (left, right))
-        return s[:, None, :, None], t[None, :, None, :]
-
     def single(self, i: int) -> np.ndarray:
         return self.pair(i, i).sum(1)
 
@@ -210,5 +213,6 @@ class StoredCounts:
         return self.tensor[:, self._starts[i] : self._starts[i + 1], self._starts[j] : self._starts[j + 1]]
 
     def block(self, g: int, h: int) -> np.ndarray:
-        s, t = self._states(self.groups[g], self.groups[h])
-        return np.ascontiguousarray(self.tensor[:, s, t])
+        left, right = self.groups[g], self.groups[h]
+        s, t = (self._starts[group] + np.arange(self.levels[group[0]])[:, None] for group in (left, right))
+        return np.ascontiguousarray(self.tensor[:, s[:, None, :, None], t[None, :, None, :]])

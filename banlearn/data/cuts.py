@@ -5,37 +5,56 @@ from math import floor, log, log10
 import numpy as np
 from scipy.special import xlogy
 
-SCAN = 2048  # thresholds tried at once; longer ranges are scanned coarsely, then around the best
+# A range of up to FULL_SCAN distinct values has every threshold tried. A longer one is scanned at COARSE_SCAN even
+# steps, then again around the best of them.
+FULL_SCAN, COARSE_SCAN = 4096, 256
+
+
+def rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
 class SortedColumn:
-    """A column's values, sorted by class so that any threshold's class counts are a binary search away."""
+    """A column's values, sorted by class so that any threshold's class counts are a binary search away.
 
-    def __init__(self, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> None:
-        present = ~np.isnan(values)
-        values, labels = values[present], labels[present]
-        finite = values[np.isfinite(values)]
-        values = np.clip(values, finite.min(), finite.max()) if len(finite) else np.zeros(len(values))
+    Gaps are left out, and an infinite value counts as the nearest finite one.
+    """
+
+    def __init__(self, values: np.ndarray, classes: list[np.ndarray], weights: np.ndarray | None) -> None:
         ordered = np.sort(values)
-        self.distinct = ordered[np.diff(ordered, append=np.inf) > 0]
-        by_class = np.argsort(labels, kind="stable")
-        self._classes = []
-        row_weights = None if weights is None else weights[present]
-        for rows in np.split(by_class, np.cumsum(np.bincount(labels))[:-1]):
-            if row_weights is None:
-                self._classes.append((np.sort(values[rows]), np.arange(len(rows) + 1.0)))
+        finite = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
+        self.distinct = finite[np.append(finite[:-1] != finite[1:], True)] if len(finite) else np.zeros(1)
+        self._classes: list[tuple[np.ndarray, np.ndarray | None]] = []
+        self._all = None
+        if weights is None:  # the largest class needs no sorting: its counts are what the others leave
+            classes = sorted(classes, key=len)[:-1]
+            self._all = np.clip(ordered, self.distinct[0], self.distinct[-1], out=ordered)
+        for rows in classes:
+            own, sums = values.take(rows), None
+            np.clip(own, self.distinct[0], self.distinct[-1], out=own)
+            if weights is None:
+                own.sort()
             else:
-                rows = rows[np.lexsort((row_weights[rows], values[rows]))]
-                self._classes.append((values[rows], np.append(0, np.cumsum(row_weights[rows]))))
+                order = np.lexsort((weights[rows], own))
+                own, sums = own[order], np.append(0, np.cumsum(weights[rows[order]]))
+            self._classes.append((own, sums))
 
     def below(self, positions: np.ndarray) -> np.ndarray:
-        """counts[k, c]: the weight of class c among the first positions[k] distinct values."""
+        """counts[k, c]: the weight of each class, in no set order, among the first positions[k] distinct values."""
         bounds = np.where(positions > 0, self.distinct[positions - 1], -np.inf)
-        return np.stack([sums[np.searchsorted(values, bounds, "right")] for values, sums in self._classes], axis=1)
+        counts = []
+        for values, sums in self._classes:
+            ranks = np.searchsorted(values, bounds, "right")
+            counts.append(ranks if sums is None else sums[ranks])
+        if self._all is not None:
+            counts.append(np.searchsorted(self._all, bounds, "right") - sum(counts))
+        return np.array(counts, float).T
 
-    def cuts(self, positions: list[int] | np.ndarray) -> np.ndarray:
+    def cuts(self, positions: list[int], dates: bool = False) -> np.ndarray:
         """The cut before each of those distinct values."""
-        return np.array([_between(self.distinct[k - 1], self.distinct[k]) for k in sorted(set(positions))], float)
+        between = _moment_between if dates else _between
+        return np.array([between(self.distinct[k - 1], self.distinct[k]) for k in sorted(set(positions))], float)
 
 
 def mdl_positions(column: SortedColumn) -> list[int]:
@@ -49,7 +68,7 @@ def mdl_positions(column: SortedColumn) -> list[int]:
         before, through = column.below(np.array([start, stop]))
         low, high = start + 1, stop - 1
         while True:
-            step = -(-(high - low + 1) // SCAN)
+            step = 1 if stop - start <= FULL_SCAN else (high - low) // COARSE_SCAN + 1
             positions = np.arange(low, high + 1, step)
             counts = column.below(positions)
             best = int(np.argmin((_spread(counts - before) + _spread(through - counts)).round(7)))
@@ -84,13 +103,12 @@ def quantile_positions(column: SortedColumn, bins: int) -> list[int]:
     size = len(column.distinct)
     if size <= bins:
         return list(range(1, size))
-    positions = np.linspace(0, size, min(size, max(20 * SCAN, 4 * bins)) + 1).round().astype(np.intp)
+    positions = np.linspace(0, size, min(size, max(10 * FULL_SCAN, 4 * bins)) + 1).round().astype(np.intp)
     weights = np.diff(column.below(positions).sum(1))
-    share = weights.sum() / bins
-    for _ in range(bins):  # capping the common values lowers the fair share, which may cap more
-        share, before = np.minimum(weights, share).sum() / bins, share
-        if share > before * (1 - 1e-9):
-            break
+    # The fair share of a bin, once each value that outweighs it has a bin to itself.
+    heaviest = np.sort(weights)[::-1][:bins]
+    shares = (weights.sum() - np.cumsum(heaviest) + heaviest) / np.arange(bins, 0, -1)
+    share = shares[np.argmax(heaviest <= shares * (1 + 1e-9))]
     reached = np.append(0, np.cumsum(np.minimum(weights, share))) / share
     wanted = np.arange(1, bins)
     above = np.searchsorted(reached, wanted)
@@ -107,4 +125,12 @@ def _between(low: float, high: float) -> float:
     for digits in range(6, 17):
         if low < (short := round(middle, digits - 1 - magnitude)) < high:
             return short
+    return float(low)
+
+
+def _moment_between(low: float, high: float) -> float:
+    """The midpoint of two times, moved back to a whole day, minute or second if that is in the same gap."""
+    for seconds in (86_400, 60, 1):
+        if low <= (moment := (low + high) / 2 // seconds * seconds) < high:
+            return float(moment)
     return float(low)

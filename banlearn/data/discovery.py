@@ -12,7 +12,7 @@ import numpy as np
 
 from banlearn import limits
 from banlearn.data.cells import Cells, Kind, Level, recode
-from banlearn.data.cuts import SortedColumn, mdl_positions, quantile_positions
+from banlearn.data.cuts import SortedColumn, mdl_positions, quantile_positions, rows_by_class
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
 from banlearn.data.survey import Survey, Tally
@@ -68,7 +68,7 @@ def _whole(value: Any, low: int, high: int) -> bool:
 
 
 def _resolve(given: Any, names: list[str], option: str) -> set[str]:
-    items = [] if given is None else [given] if isinstance(given, str | Integral) else given
+    items = [] if given is None else given if np.iterable(given) and not isinstance(given, str) else [given]
     known = set(names)
     return {str(item) if str(item) in known else column_name(item, names, option) for item in items}
 
@@ -186,16 +186,16 @@ def _learn_cuts(
     weights = None if weight_parts[0] is None else np.concatenate(weight_parts)
     if weights is not None:
         weights *= weight_scale(weights.sum(), len(weights))
-    names = list(kinds)
+    names, classes = list(kinds), rows_by_class(labels)
     numeric = reading.declared(survey.tallies)[1]
 
     def cut(k: int) -> tuple[float, ...] | None:
-        values = np.concatenate([columns[k] for columns in column_parts])
-        column = SortedColumn(values, labels, weights)
+        values = np.concatenate([columns[k] for columns in column_parts]) if len(parts) > 1 else column_parts[0][k]
+        column = SortedColumn(values, classes, weights)
         unique = len(column.distinct) == len(values) >= 20
         if unique and names[k] not in numeric and _ROW_NUMBER.fullmatch(names[k]) and (values % 1 == 0).all():
             return None
-        return tuple(column.cuts(reading.positions(column)).tolist())
+        return tuple(column.cuts(reading.positions(column), dates=kinds[names[k]] == "date").tolist())
 
     threads = thread_count(reading.n_jobs, len(labels) * len(names))
     found = zip(names, thread_map(cut, range(len(names)), threads), strict=True)

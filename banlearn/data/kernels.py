@@ -1,4 +1,7 @@
-"""Counting kernels in numpy. Each gives n[c, a, b, i, j]: rows of class c where left[i] is a and right[j] is b."""
+"""Counting kernels in numpy. n[c, a, b, i, j] counts the rows of class c where left[i] is a and right[j] is b."""
+
+from collections.abc import Callable
+from math import log, prod
 
 import numpy as np
 
@@ -6,7 +9,10 @@ from banlearn.data.rows import Rows
 
 TILE_WORDS = 65_536  # a tile of ANDed words stays in the L2 cache
 RUN_WORDS = 1_023  # the most words whose set bits fit a uint16
-RUN_ROWS = 65_536
+RUN_ROWS = 131_072
+SHORT_CELLS = 2**16 - 1  # a table this small is indexed by uint16
+
+Histogram = Callable[[np.ndarray, int, np.ndarray, np.ndarray | None, int], np.ndarray]
 
 
 class ClassOrder:
@@ -54,21 +60,40 @@ def popcount(left: np.ndarray, right: np.ndarray, bounds: np.ndarray, upper: boo
     return n
 
 
-def scatter(rows: Rows, left: np.ndarray, right: np.ndarray, upper: bool) -> np.ndarray:
-    """One `bincount` per pair: the kernel for many levels. If `upper`, only j ≥ i is counted."""
-    shape = (rows.n_classes, rows.levels[left[0]] + 1, rows.levels[right[0]] + 1)  # slot 0 takes the gaps
-    cells = shape[0] * shape[1] * shape[2]
-    n = np.zeros((len(left), len(right), cells))
-    step = max(RUN_ROWS, 4 * cells)
-    for start in range(0, len(rows), step):
+def scatter(rows: Rows, left: np.ndarray, right: np.ndarray, upper: bool, histogram: Histogram) -> np.ndarray:
+    """The kernel for many levels: a histogram of each pair. If `upper`, only j ≥ i is sure.
+
+    Where the table stays small, one call counts a column against several others, and sums part them again.
+    """
+    n_classes, r, s = rows.n_classes, rows.levels[left[0]] + 1, rows.levels[right[0]] + 1  # slot 0 takes the gaps
+    if r < s:
+        return scatter(rows, right, left, upper, histogram).transpose(0, 2, 1, 4, 3)
+    width = max(1, int(log(max(min(len(rows) // 16, SHORT_CELLS) / (n_classes * r), 1), s)))
+    n = np.zeros((len(left), len(right), n_classes, r, s))
+    dtype = np.uint16 if n_classes * r * s <= SHORT_CELLS else np.intp
+    class_starts = rows.labels.astype(dtype) * r
+    firsts = [class_starts + (rows.codes[i] + 1).astype(dtype) for i in left]
+    for start in range(0, len(right), width):
+        bundle = right[start : start + width]
+        packed: np.ndarray = np.zeros(len(rows), dtype)
+        for j in bundle:
+            packed *= s
+            packed += (rows.codes[j] + 1).astype(dtype)
+        shape = (n_classes * r, *[s] * len(bundle))
+        for i, first in enumerate(firsts[: start + width] if upper else firsts):
+            joint = histogram(first, s ** len(bundle), packed, rows.weights, prod(shape)).reshape(shape)
+            for k in range(len(bundle)):
+                n[i, start + k] = np.einsum(joint, range(len(shape)), [0, k + 1]).reshape(n_classes, r, s)
+    return n.transpose(2, 3, 4, 0, 1)[:, 1:, 1:]
+
+
+def histogram(high: np.ndarray, base: int, low: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
+    """Count the values of high·base + low, in runs that stay in cache."""
+    step, total = max(RUN_ROWS, 8 * size), np.zeros(size)
+    for start in range(0, len(low), step):
         run = slice(start, start + step)
-        weights = None if rows.weights is None else rows.weights[run]
-        class_start = rows.labels[run].astype(np.intp) * shape[1] + 1
-        for i, first in enumerate(left):
-            row_start = (class_start + rows.codes[first][run]) * shape[2] + 1
-            for j in range(i if upper else 0, len(right)):
-                n[i, j] += np.bincount(row_start + rows.codes[right[j]][run], weights, cells)
-    return n.reshape(len(left), len(right), *shape).transpose(2, 3, 4, 0, 1)[:, 1:, 1:]
+        total += np.bincount(high[run] * base + low[run], None if weights is None else weights[run], size)
+    return total
 
 
 def product(rows: Rows, left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from scipy import sparse
 from banlearn import limits
 from banlearn.data.cells import Cells, as_cells, code_type, count_codes, plain, recode
 from banlearn.errors import BanlearnError, listing
+from banlearn.threads import thread_count, thread_map
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Chunk:
         return Chunk(self.table, target, recode(self.labels, target.positions(self.target.classes)), self.weights)
 
 
-def as_table(X: Any) -> Table:
+def as_table(X: Any, n_jobs: int | None = None) -> Table:
     if sparse.issparse(X):
         raise BanlearnError("X is a sparse matrix, and sparse input is not supported. Pass X.toarray().")
     if hasattr(X, "column_names"):  # pyarrow
@@ -89,7 +90,8 @@ def as_table(X: Any) -> Table:
         columns = [_dense(column) for _, column in X.items()]
     else:  # polars
         columns = [X[name].to_numpy() for name in given]
-    cells = {name: as_cells(column, name) for name, column in zip(names, columns, strict=True)}
+    threads = thread_count(n_jobs, n_rows * width) if n_rows > 50_000 else 1  # short columns are all overhead
+    cells = dict(zip(names, thread_map(lambda j: as_cells(columns[j], names[j]), range(width), threads), strict=True))
     return Table(cells, n_rows, named=all(isinstance(name, str) for name in given))
 
 
@@ -165,9 +167,9 @@ def _label_order(classes: np.ndarray, name: str) -> np.ndarray:
         raise BanlearnError(f"The target {name!r} mixes text and other labels: {listing(classes)}.") from error
 
 
-def as_chunk(X: Any, y: Any, sample_weight: Any = None) -> Chunk:
+def as_chunk(X: Any, y: Any, sample_weight: Any = None, n_jobs: int | None = 1) -> Chunk:
     """Check the rows and drop those of weight zero. A chunk may be empty."""
-    table = as_table(X)
+    table = as_table(X, n_jobs)
     if not table.columns:
         raise BanlearnError(f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
     target, labels = as_target(y)

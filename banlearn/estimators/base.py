@@ -51,7 +51,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         """
         if is_dask(X) or is_dask(y):
             return self._fit_source(Partitions.of(X, y, sample_weight))
-        return self._fit_source(Chunks.of(training_chunk(X, y, sample_weight)))
+        return self._fit_source(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs)))
 
     @abstractmethod
     def _fit_source(self, source: Source) -> Self: ...
@@ -96,7 +96,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         if is_dask(X):
             raise BanlearnError("Only the predict methods take a Dask collection. Pass X.compute() or X.head().")
-        return self._aligned(as_table(X))
+        return self._aligned(as_table(X, self.n_jobs))
 
     def _log_posterior(self, codes: list[np.ndarray], n_rows: int) -> np.ndarray:
         threads = thread_count(self.n_jobs, n_rows * len(codes))
@@ -157,11 +157,11 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         return self._fitted().decide(self.predict_proba(X))
 
 
-def training_chunk(X: Any, y: Any, sample_weight: Any) -> Chunk:
+def training_chunk(X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Chunk:
     if y is None:
         raise BanlearnError("Fitting requires y to be passed, but the target y is None.")
     if len(getattr(y, "columns", ())) == 1:
         y = y[y.columns[0]]
-    elif not isinstance(y, pd.Series) and np.shape(y)[1:] == (1,):
+    elif not isinstance(y, pd.Series) and np.asarray(y, object if isinstance(y, list) else None).shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
-    return as_chunk(X, y, sample_weight)
+    return as_chunk(X, y, sample_weight, n_jobs)

@@ -31,7 +31,7 @@ def seed_of(random_state: Any) -> int:
 def arcs_of(pairs: Any, schema: Schema, option: str) -> tuple[Arc, ...]:
     index = {name: i for i, name in enumerate(schema.names)}
     arcs = []
-    for pair in () if pairs is None else pairs:
+    for pair in () if pairs is None else pairs if np.iterable(pairs) else [pairs]:
         if isinstance(pair, str) or np.ndim(pair) != 1 or len(pair) != 2:
             raise BanlearnError(f"`{option}=` must be a list of (parent, child) pairs; it holds {pair!r}.")
         if schema.target.name in map(str, pair):

@@ -43,7 +43,7 @@ def score_structure(
         In nats.
     """
     settings = BANClassifier(criterion, **options)
-    score, chunk = settings._score(), training_chunk(X, y, sample_weight)
+    score, chunk = settings._score(), training_chunk(X, y, sample_weight, settings.n_jobs)
     schema = discover(Chunks.of(chunk), settings._reading())[0]
     parents = parents_from(arcs_of(arcs, schema, "arcs"), schema.names)
     counts = RowCounts(schema.encode_chunk(chunk)).rescaled()

@@ -172,7 +172,7 @@ class BANClassifier(ReadableBAN):
         """
         if is_dask(X):
             raise BanlearnError("partial_fit takes a chunk in memory. Pass a Dask collection to fit.")
-        chunk, started = training_chunk(X, y, sample_weight), hasattr(self, "_model")
+        chunk, started = training_chunk(X, y, sample_weight, self.n_jobs), hasattr(self, "_model")
         if started:
             chunk = replace(chunk, table=self._aligned(chunk.table))
         if classes is not None:
