@@ -140,11 +140,13 @@ class Structure:
             f"MDL {self.mdl:,.1f} nats with {self.n_parameters:,} parameters; "
             f"naive Bayes has {self.naive_bayes_mdl:,.1f} ({abs(saving):,.1f} {'more' if saving >= 0 else 'less'})"
         ]
+        if self.criterion == "tuned":  # it wasn't chosen to be short, so a comparison would mislead
+            lines = [f"{self.n_parameters:,} parameters"]
         arcs = [f"{parent} -> {child}" for parent, child in self.arcs]
         if not arcs:
-            return f"{lines[0]}\n\nNo arcs between attributes: this is naive Bayes."
+            return f"{lines[0]}\n\nNo arcs between attributes, as in naive Bayes."
         width = max(map(len, arcs))
-        lines += ["", f"Arcs between attributes ({len(arcs):,}), with their {self.criterion} gains in nats:"]
+        lines += ["", f"Arcs between attributes ({len(arcs):,}), with their gains in nats ({self.criterion}):"]
         ranked = sorted(zip(arcs, self.gains[self.children], strict=True), key=lambda item: -item[1])
         return "\n".join(lines + [f"  {arc:<{width}}  {gain:>10,.1f}" for arc, gain in ranked])
 

@@ -10,7 +10,8 @@ from banlearn.model.network import Network
 from banlearn.search.forests import NONE, preorder
 from banlearn.tuning.scorecard import Scorecard
 
-SWEEPS, TILTS = 8, 8
+SWEEPS, TILTS = 8, 10
+LONGEST_STEP = 3.0  # nats; an unbounded tilt could push a cell below the smallest float
 
 
 def _log_sum(logs: np.ndarray, axis: int) -> np.ndarray:
@@ -65,8 +66,10 @@ def _tilt(
     slopes -= np.exp(log_prior) @ slopes
     root = np.exp(wanted / 2)
     step = np.linalg.lstsq(root[:, None] * slopes * root, root * (wanted - log_prior), rcond=1e-4)[0] * root
-    for size in 0.5 ** np.arange(6):
-        trial = [table + size * np.tensordot(step, lift, 1) for table, lift in zip(logs, typical, strict=True)]
+    changes = [np.tensordot(step, lift, 1) for lift in typical]
+    largest = max([LONGEST_STEP, *(abs(change).max() for change in changes)])
+    for size in LONGEST_STEP / largest * 0.5 ** np.arange(6):
+        trial = [table + size * change for table, change in zip(logs, changes, strict=True)]
         if distance(trial_prior := _normalise(parents, log_prior, trial)) < distance(log_prior):
             return trial_prior, trial
     return None

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 
 from banlearn.data.counts import RowCounts
-from banlearn.data.cuts import SortedColumn, mdl_positions, quantile_positions
+from banlearn.data.cuts import SortedColumn, mdl_positions, quantile_positions, rows_by_class
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.data.variables import Bins
@@ -30,15 +30,16 @@ from banlearn.tuning.folding import fold
 from banlearn.tuning.interactions import interaction_evidence
 from banlearn.tuning.offsets import RidgeFit, Term, fit_offsets
 from banlearn.tuning.sample import Sample
-from banlearn.tuning.scorecard import Scorecard, mixed
+from banlearn.tuning.scorecard import Member, Scorecard, mixed
 from banlearn.tuning.weighting import WeightedCounts, blend_shares, weigh_counts
 
 FINE_BINS = 32
 PENALTIES = (1.0, 0.15)
+ARC_PRICE = 1.0  # held-out nats that each further arc has to earn
+DEPENDENCE_SCALE = 0.6  # an arc without evidence of interaction gets smaller entries
 USUAL_BLEND = {"counts": 0.2, "lines": 0.2, "curves": 0.6}
-BIN_TOLERANCE = 0.003  # merging bins may add this share to the held-out loss
-MOST_ROWS, MOST_NUMBERS, MOST_PAIR_FEATURES = 100_000, 2**27, 2_048
-WEAK = 0.6
+BIN_SHARE, BIN_NATS = 0.003, 0.5  # merging bins may cost this share of the loss, and this many nats over the table
+MOST_ROWS, MOST_NUMBERS, MOST_PAIR_FEATURES = 100_000, 2**27, 2_048  # these bound the memory
 
 
 def fine_positions(column: SortedColumn) -> list[int]:
@@ -87,7 +88,7 @@ class Tuner:
         report("Merging bins", 0.85)
         schema, rows, card = self.schema, self.rows, blended.card
         if merge_bins:
-            schema, rows, card = self._merged(card, BIN_TOLERANCE * loss)
+            schema, rows, card = self._merged(card, BIN_SHARE * loss + BIN_NATS / self.sample.weights.sum())
         report("Folding into probability tables", 0.95)
         tuning = Tuning(
             rows=len(self.sampled),
@@ -124,7 +125,7 @@ class Tuner:
                 groupings.append(np.arange(attribute.size))
                 continue
             labels, levels = np.nonzero(n[:, 0, : len(axis.places)])
-            column = SortedColumn(levels.astype(float), labels, n[labels, 0, levels])
+            column = SortedColumn(levels.astype(float), rows_by_class(labels), n[labels, 0, levels])
             groupings.append(grouping(attribute.size, len(axis.places), column.distinct[positions(column)]))
         return groupings
 
@@ -156,14 +157,20 @@ class Tuner:
             gains = np.where(parents == NONE, 0, np.where(interacts, evidence[arcs], dependence[arcs]))
             counted = weigh_counts(families(counts, parents), naive_families(counts), parents, sampled, self.sample)
             tried.append((Forest(parents, gains, interacts, penalty), counted))
-        forest, counted = min(tried, key=lambda each: self.sample.validation_loss(each[1].held_out))
+        weight = self.sample.held.sum()
+        forest, counted = min(
+            tried,
+            key=lambda each: (
+                weight * self.sample.validation_loss(each[1].held_out) + ARC_PRICE * (each[0].parents != NONE).sum()
+            ),
+        )
         return forest, replace(counted, card=spread(counted.card, groupings))
 
     def _pair_terms(self, forest: Forest) -> list[Term]:
         terms, width = [], 0
         for i in np.lexsort((-forest.gains, ~forest.interacts)).tolist():
             if (parent := int(forest.parents[i])) != NONE:
-                scale = np.float32(1 if forest.interacts[i] else WEAK)
+                scale = np.float32(1 if forest.interacts[i] else DEPENDENCE_SCALE)
                 term = Term(i, scale * self._surfaces[i], parent, self._surfaces[parent])
                 if (width := width + term.width(self.rows.levels)) > MOST_PAIR_FEATURES:
                     break
