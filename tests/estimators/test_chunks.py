@@ -1,0 +1,135 @@
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
+from tests.support import assert_same_model, load_data, random_table, seeds
+
+dd = pytest.importorskip("dask.dataframe")
+
+
+def in_chunks(clf, X, y, starts, weights=None):
+    for rows in np.split(np.arange(len(y)), starts):
+        clf.partial_fit(X.iloc[rows], y.iloc[rows], sample_weight=None if weights is None else weights[rows])
+    return clf
+
+
+@given(seeds, st.sampled_from(["marginalize", "level"]), st.sampled_from(["label", "a0"]), st.booleans())
+def test_chunks_equal_one_fit_with_gaps_sorted_rows_and_empty_chunks(seed, missing, order, weighted):
+    X, y = random_table(seed, gaps=0.2)
+    X["small"] = X.a0.str[1].astype(float) * 3
+    rows = X.assign(label=y).sort_values(order, na_position="first").index
+    rng = np.random.default_rng(seed)
+    X, y, weights = X.loc[rows], y[rows], rng.random(len(y)) if weighted else None
+    starts = np.sort(rng.integers(1, len(y), 3).repeat(2))
+    chunked = in_chunks(BANClassifier(missing=missing), X, y, starts, weights)
+    assert_same_model(chunked, BANClassifier(missing=missing).fit(X, y, weights), X)
+
+
+def test_cut_points_come_from_the_first_chunk(german):
+    X, y = german
+    first, chunked = BANClassifier().fit(X[:700], y[:700]), in_chunks(BANClassifier(), X, y, [700])
+    assert list(chunked.probability_table("duration")) == list(first.probability_table("duration"))
+    assert_same_model(first.partial_fit(X[700:], y[700:]), chunked, X)
+    with pytest.warns(DataWarning, match="one class"):
+        BANClassifier().partial_fit(X[y == "good"], y[y == "good"])
+
+
+def test_few_numbers_become_bins_when_more_arrive_and_keep_their_counts():
+    X = pd.DataFrame({"x": [1, 2, 30, *range(40)]})
+    y = X.x > 19
+    clf = in_chunks(BANClassifier(smoothing=0), X, y, [3])
+    assert clf.probability_table("x").to_dict("list") == {
+        "<=19.5": pytest.approx([1, 0]),
+        ">19.5": pytest.approx([0, 1]),
+    }
+    assert clf.structure_.n_rows == 43
+
+
+def test_levels_beyond_the_limit_are_pooled_and_named_classes_hold_a_place():
+    clf = BANClassifier(max_levels=2).partial_fit([["b"]], [0], classes=[0, 1, 2])
+    with pytest.warns(DataWarning, match="pooled"):
+        clf.partial_fit([["a"], ["a"], ["c"]], [1, 1, 0])
+    assert list(clf.probability_table("x0")) == ["a", "b", "(other)"]
+    assert clf.predict_proba([["a"]]).shape == (1, 3)
+    assert clf.predict([["a"], ["b"], ["z"]]).tolist() == [1, 0, 0]
+
+
+def test_a_model_without_counts_says_so(vote, tmp_path):
+    BANClassifier().fit(*vote).save(tmp_path / "m.json")
+    with pytest.raises(BanlearnError, match="no counts to go on from"):
+        load(tmp_path / "m.json").partial_fit(*vote)
+    wide = np.random.default_rng(0).integers(2, size=(50, 600))
+    with pytest.raises(BanlearnError, match="no counts to go on from"):
+        BANClassifier().fit(wide, wide[:, 0]).partial_fit(wide, wide[:, 0])
+
+
+def test_counts_past_the_limit_are_refused():
+    X = np.random.default_rng(0).integers(10, size=(100, 900))
+    with pytest.raises(BanlearnError, match=r"limit is 1 GiB. Lower `max_levels=`"):
+        BANClassifier().partial_fit(X, X[:, 0])
+
+
+def soybean_partitions():
+    X, y = load_data("soybean-large")
+    table = X.assign(label=y).sort_values("label").reset_index(drop=True)
+    parts = [table[:0], table[:100], table[100:100], table[100:250], table[250:500], table[500:]]
+    frame = dd.concat([dd.from_pandas(part, npartitions=1) for part in parts])
+    return frame, table.drop(columns="label"), table.label
+
+
+def test_dask_equals_memory_and_predicts_lazily():
+    frame, X, y = soybean_partitions()
+    clf = BANClassifier("aic").fit(frame.drop(columns="label"), frame.label)
+    assert_same_model(clf, BANClassifier("aic").fit(X, y), X)
+    labels, probabilities = (method(frame.drop(columns="label")) for method in (clf.predict, clf.predict_proba))
+    expected = clf.predict_proba(X)
+    assert isinstance(labels, dd.Series)
+    clf.fit(X[:50], y[:50])
+    np.testing.assert_allclose(probabilities.compute(), expected)
+    assert labels.compute().tolist() == list(probabilities.columns[expected.argmax(1)])
+
+
+def test_dask_with_numbers_weights_and_arrays(german):
+    X, y = german
+    frame = dd.from_pandas(X.assign(label=y, weight=X.existing_credits / 5), npartitions=7)
+    clf = BANClassifier().fit(frame[list(X)], frame.label, frame.weight)
+    assert_same_model(clf, BANClassifier().fit(X, y, X.existing_credits / 5), X)
+    da = pytest.importorskip("dask.array")
+    numbers = X.select_dtypes("number").to_numpy()
+    lazy = da.from_array(numbers, (300, 2))
+    clf = BANClassifier().fit(lazy, da.from_array((y == "bad").to_numpy(), 300))
+    np.testing.assert_array_equal(
+        clf.predict(lazy).compute(), BANClassifier().fit(numbers, y == "bad").predict(numbers)
+    )
+    with pytest.raises(BanlearnError, match="partitions must match"):
+        BANClassifier().fit(frame[list(X)], frame.label.repartition(npartitions=2))
+    with pytest.raises(BanlearnError, match="needs the rows"):
+        TunedBANClassifier().fit(frame[list(X)], frame.label)
+
+
+def test_a_cluster_gives_the_same_model_when_a_worker_dies_mid_fit(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    frame, X, y = soybean_partitions()
+    expected, folder = BANClassifier("aic").fit(X, y), str(tmp_path)
+
+    def die_once(part):
+        if len(part) == 183 and not Path(folder, "died").exists():
+            Path(folder, "died").touch()
+            time.sleep(0.5)  # so that it takes finished results with it
+            os._exit(1)
+        return part
+
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with cluster, distributed.Client(cluster):
+        for rows in (frame, frame.map_partitions(die_once, meta=frame._meta)):
+            assert_same_model(BANClassifier("aic").fit(rows.drop(columns="label"), rows.label), expected, X)
+    assert (tmp_path / "died").exists()

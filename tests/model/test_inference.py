@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.naive_bayes import CategoricalNB
+
+from banlearn import BANClassifier, BanlearnError, TunedBANClassifier
+from banlearn.model.smoothing import _shrink
+from tests.support import load_data, random_table, seeds, summed_posterior
+
+estimators = st.sampled_from([BANClassifier(), BANClassifier("loglik"), TunedBANClassifier(missing="marginalize")])
+
+
+def hide(X, seed, share=0.4):
+    return X.mask(np.random.default_rng(seed).random(X.shape) < share)
+
+
+@given(seeds, estimators)
+def test_predictions_with_gaps_equal_sums_over_the_joint(seed, clf):
+    X, y = random_table(seed, gaps=0.1)
+    clf.fit(X, y)
+    rows = hide(X[:6], seed)
+    expected = [summed_posterior(clf, row) for _, row in rows.iterrows()]
+    np.testing.assert_allclose(clf.predict_proba(rows), expected, atol=1e-12)
+
+
+@given(seeds, estimators)
+def test_explanations_sum_to_the_log_odds_and_a_gap_adds_nothing(seed, clf):
+    X, y = random_table(seed, attributes=9)
+    rows = hide(X, seed)
+    terms, logs = clf.fit(X, y).explain(rows), clf.predict_log_proba(rows)
+    assert list(terms.columns) == ["(prior)", *X.columns]
+    np.testing.assert_allclose(terms.sum(axis=1), np.diff(np.sort(logs))[:, -1], atol=1e-9)
+    assert not terms[X.columns].to_numpy()[rows.isna()].any()
+    named = clf.explain(rows, classes=("c1", "c0"))
+    np.testing.assert_allclose(named.sum(axis=1), logs[:, 1] - logs[:, 0], atol=1e-9)
+
+
+def test_with_its_parent_present_a_term_is_the_tables_log_ratio(vote):
+    X, y = vote
+    clf = BANClassifier().fit(X, y)
+    (parent, child), row = clf.structure_.arcs[0], X.dropna()[:1]
+    entries = clf.probability_table(child).xs(row[parent].item(), level=1)[row[child].item()]
+    term = clf.explain(row, classes=clf.classes_)[child]
+    assert term.item() == pytest.approx(np.log(entries.iloc[0] / entries.iloc[1]))
+    assert term.index.equals(row.index)
+    with pytest.raises(BanlearnError, match="'whig', which is not a class"):
+        clf.explain(row, classes=("whig", "democrat"))
+
+
+def test_naive_bayes_equals_scikit_learns():
+    X, y = load_data("car")
+    codes = X.apply(lambda column: pd.factorize(column)[0])
+    prior = y.value_counts(normalize=True).sort_index().to_numpy()
+    ours = BANClassifier(penalty=np.inf, smoothing=0.5, class_prior=prior).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), CategoricalNB(alpha=0.5).fit(codes, y).predict_proba(codes))
+
+
+def test_the_closed_form_for_leaving_a_row_out():
+    n = np.random.default_rng(0).integers(1, 5, (2, 3, 4, 1)).astype(float)
+    left_out = _shrink(n, 0.25, 3.0)[1]
+    for cell in np.ndindex(n.shape):
+        fewer = n.copy()
+        fewer[cell] -= 1
+        assert left_out[cell] == pytest.approx(_shrink(fewer, 0.25, 3.0)[0][cell])
+
+
+def test_smoothing_shrinks_a_useless_arc_away_and_keeps_a_strong_one():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(6, size=(400, 2)), columns=["a", "noise"]).assign(copy=lambda t: t.a)
+    clf = BANClassifier(required_arcs=[("a", "noise"), ("a", "copy")]).fit(X, rng.integers(2, size=400))
+    assert np.ptp(clf.probability_table("noise").loc[0].to_numpy(), axis=0).max() < 0.05
+    assert np.diag(clf.probability_table("copy").loc[0]).min() > 0.98
+
+
+def test_long_tables_and_threads_give_the_same_rows():
+    X, y = random_table(0, attributes=6, rows=100)
+    clf, rows = BANClassifier("loglik", n_jobs=2).fit(X, y), hide(X, 0)
+    long = pd.concat([rows] * 400)
+    np.testing.assert_allclose(clf.predict_proba(long), np.tile(clf.predict_proba(rows), (400, 1)), atol=1e-14)
+    np.testing.assert_allclose(clf.explain(long), np.tile(clf.explain(rows), (400, 1)), atol=1e-12)

@@ -1,0 +1,93 @@
+"""Tables for the tests, and slow, plain versions of the maths to check against."""
+
+from collections import Counter
+from itertools import product
+from math import log
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "data"
+CRITERIA = ["mdl", "aic", "loglik", "bdeu", "k2", "jeffreys", "fnml", "mit"]
+AWKWARD = ["dose:mg", "(3, 8]", "0<=X<200", "größe", 'say "hi"', "defaulted", "Node", "$5 to $9", "[red]"]
+AWKWARD += ["a\\n b\\", "x&amp;y", "table1", "my node", "A", "a", "7", "-1.5", "日本"]
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def load_data(name, **options):
+    X = pd.read_csv(DATA / f"{name}.csv", **options)
+    return X, X.pop("class")
+
+
+def random_table(seed, attributes=None, rows=None, gaps=0.0):
+    """Text columns of 2 to 4 levels that copy the class or each other some of the time."""
+    rng = np.random.default_rng(seed)
+    rows, attributes = rows or int(rng.integers(20, 200)), attributes or int(rng.integers(1, 6))
+    columns = [rng.integers(rng.integers(2, 4), size=rows)]
+    for _ in range(attributes):
+        levels = rng.integers(2, 5)
+        copied = (columns[rng.integers(len(columns))] + rng.integers(2) * columns[0]) % levels
+        columns.append(np.where(rng.random(rows) < rng.random(), copied, rng.integers(levels, size=rows)))
+    X = pd.DataFrame({f"a{j}": [f"v{v}" for v in column] for j, column in enumerate(columns[1:])}, dtype=object)
+    return X.mask(rng.random(X.shape) < gaps), pd.Series([f"c{c}" for c in columns[0]], name="label")
+
+
+def awkward_table():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    columns, codes = {}, y
+    for k, name in enumerate(AWKWARD):
+        codes = np.where(rng.random(600) < 0.7, codes, rng.integers(3, size=600))
+        columns[name] = np.roll(np.array(AWKWARD, object), -k)[codes]
+    X = pd.DataFrame(columns).assign(noise=rng.normal(size=600), signal=y + rng.normal(size=600), constant="k")
+    return X, pd.Series(np.array(["<=50K", ">50K"])[y], name="the class")
+
+
+def all_structures(size):
+    """Every array of parents without a cycle, where -1 is no parent."""
+
+    def reaches_a_root(parents, node):
+        for _ in range(size):
+            node = parents[node]
+            if node == -1:
+                return True
+        return False
+
+    return [p for p in product(range(-1, size), repeat=size) if all(reaches_a_root(p, j) for j in range(size))]
+
+
+def row_by_row_log_likelihood(X, y, arcs):
+    parent_of = {child: parent for parent, child in arcs}
+    families = [(y, [0] * len(y))]
+    families += [(X[name], list(zip(y, X[parent_of[name]] if name in parent_of else y, strict=True))) for name in X]
+    total = 0.0
+    for values, parents in families:
+        both, given = Counter(zip(values, parents, strict=True)), Counter(parents)
+        total += sum(log(both[value, parent] / given[parent]) for value, parent in zip(values, parents, strict=True))
+    return total
+
+
+def summed_posterior(clf, row):
+    """P(class | the row's present values), adding up the joint over every way to fill its gaps."""
+    parent_of = {child: parent for parent, child in clf.structure_.arcs}
+    tables = {name: clf.probability_table(name) for name in row.index}
+    choices = [list(tables[name].columns) if pd.isna(value) else [value] for name, value in row.items()]
+    entries = {name: table.to_dict() for name, table in tables.items()}
+    totals = np.zeros(len(clf.classes_))
+    prior = clf.probability_table("label").iloc[0]
+    for values in product(*choices):
+        full = dict(zip(row.index, values, strict=True))
+        for k, c in enumerate(clf.classes_):
+            factors = [entries[n][v][(c, full[parent_of[n]]) if n in parent_of else c] for n, v in full.items()]
+            totals[k] += prior[c] * np.prod(factors)
+    return totals / totals.sum()
+
+
+def assert_same_model(one, other, X):
+    assert one.structure_.arcs == other.structure_.arcs
+    np.testing.assert_allclose(one.structure_.mdl, other.structure_.mdl, rtol=1e-10)
+    np.testing.assert_allclose(one.predict_proba(X), other.predict_proba(X), atol=1e-10)
