@@ -122,6 +122,19 @@ def test_a_file_to_predict_is_read_as_the_training_file_was(folder):
     assert read_table("new.csv", like=load("m.json")).x[0] == 1.234
 
 
+def test_every_row_gets_a_prediction_even_if_it_has_no_values(vote, folder):
+    X, y = vote
+    assert X.isna().all(axis=1).any()
+    BANClassifier().fit(X, y).save("m.json")
+    X.to_excel("t.xlsx", index=False)
+    text = X.rename(columns=lambda name: name.replace("-", " ")).to_csv(index=False)
+    (folder / "t.csv").write_text(text + "\n" + ("," * 15 + "\n") * 3)
+    for name in ("t.csv", "t.xlsx"):
+        np.testing.assert_allclose(
+            frame(run("predict", "m.json", name, "--proba")).iloc[:, 1:], load("m.json").predict_proba(X)
+        )
+
+
 def test_awkward_names_are_shown_whole_and_control_characters_are_not_obeyed():
     X, y = awkward_table()
     X.assign(**{"\x1b[2Jwipe": 1, y.name: y}).to_csv("t.csv", index=False)

@@ -37,15 +37,20 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\0", "").strip())
 
 
+def name_key(name: str) -> str:
+    """The same for names that differ only in letter case, or in what stands between their words."""
+    return folded(name).translate({ord(char): None for char in " _-"})
+
+
 def find_header(rows: Sequence[Sequence[str]], known: list[str]) -> tuple[int, int]:
     """The header's position, and how many of the known names it holds.
 
     It is the first row with the most known names or, if no row has any, the first that is over half full.
     """
-    wanted = {folded(name) for name in known}
+    wanted = set(map(name_key, known))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     half = max(filled, default=0) / 2
-    hits = [len(wanted.intersection(map(folded, row))) if wanted else 0 for row in rows]
+    hits = [len(wanted.intersection(map(name_key, row))) if wanted else 0 for row in rows]
     best = max(range(len(rows)), key=lambda k: (hits[k], filled[k] > half), default=0)
     return best, hits[best] if rows else 0
 

@@ -76,7 +76,7 @@ def _parse_carefully(text: str, separator: str, width: int, line: int) -> tuple[
     reader, rows, done = _reader(chain(lines, ["\n"]), separator), [], 0
     while done < len(lines):
         try:
-            row = next(reader)
+            row = next(reader) or [""]
         except csv.Error as error:
             raise BanlearnError(f"Line {line + done + 1} can't be read ({error}). Check its quotes.") from error
         if reader.line_num > len(lines):

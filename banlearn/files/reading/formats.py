@@ -128,7 +128,7 @@ def _workbook(stream: BinaryIO, options: ReadOptions) -> Sheet:
                 for number, row in batch:
                     if len(row) > width:
                         raise BanlearnError(f"Row {number} has {len(row)} cells, but the header has {width}.")
-                yield from_rows([_padded(row, width) for _, row in batch if row], width), 0
+                yield from_rows([_padded(row, width) for _, row in batch], width), 0
 
     return Sheet(column_names(_padded(heads[page][k], width)), blocks())
 

@@ -4,8 +4,8 @@ import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from banlearn.data.variables import folded
 from banlearn.errors import BanlearnError, check_choice, listing
+from banlearn.files.reading.blocks import name_key
 from banlearn.model.fitted import Model
 
 DECIMALS, DATE_ORDERS = (".", ","), ("dmy", "mdy", "ymd")
@@ -51,12 +51,12 @@ class ReadOptions:
 
 
 def find_columns(wanted: Iterable[str], names: list[str], complaint: str) -> list[str]:
-    """The column for each wanted name: the one spelt the same or, failing that, the only one alike but for case."""
+    """The column for each wanted name: the one spelt the same or, failing that, the only one that is alike."""
     exact, wanted = set(names), list(wanted)
     alike: dict[str, list[str]] = {}
     for name in exact.difference(wanted):
-        alike.setdefault(folded(name), []).append(name)
-    matches = [[name] if name in exact else alike.pop(folded(name), []) for name in wanted]
+        alike.setdefault(name_key(name), []).append(name)
+    matches = [[name] if name in exact else alike.pop(name_key(name), []) for name in wanted]
     if absent := [name for name, found in zip(wanted, matches, strict=True) if len(found) != 1]:
         raise BanlearnError(f"The table has no column {listing(absent)}, {complaint}. It has {listing(names, 30)}.")
     return [found[0] for found in matches]

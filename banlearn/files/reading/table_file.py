@@ -51,6 +51,9 @@ class TableFile:
         for block, share in sheet.blocks:
             self._add(dict(zip(sheet.names, block, strict=True)))
             report("Reading", share)
+        if self._model:  # but a run of them at the end is what a spreadsheet leaves behind
+            self._blank = int(self._blank) if self._blank > 1 else 0
+            self.n_rows -= self._blank
         proven = {style for clues in self._clues.values() for style in clues.proves()}
         self._conversions = {name: self._settle(name, sheet, proven, stored) for name in self.columns}
         for name, clues in self._clues.items():
@@ -78,8 +81,13 @@ class TableFile:
         gaps, whole = self.options.gap_texts, {self.target, *self.keep}
         block = {name: tidied(unpacked(cells) if name in whole else cells) for name, cells in block.items()}
         skipped = blank_rows([*block.values()])
+        last = totals_row([*block.values()], skipped)
+        if self._model:  # a row with no values gets a prediction too, or the later ones would be out of line
+            filled = np.flatnonzero(~skipped)
+            self._blank = len(skipped) - 1 - filled[-1] if len(filled) else self._blank + len(skipped)
+            skipped[:] = False
         self._blank += int(skipped.sum())
-        if (last := totals_row([*block.values()], skipped)) is not None:
+        if last is not None:
             warn("Skipped the last row, which holds totals.")
             skipped[last] = True
         if self.target is not None:
@@ -154,7 +162,7 @@ class TableFile:
 
     def tables(self, stage: str) -> Iterator[tuple[Table, dict[str, Cells]]]:
         """Each block's values, and its `keep` columns as they were written."""
-        gaps = self.options.gap_texts
+        gaps, left = self.options.gap_texts, self.n_rows
         self._spool.seek(0)
         for number in range(self._n_blocks):
             table, kept = pickle.load(self._spool)
@@ -162,6 +170,9 @@ class TableFile:
             table = replace(table, columns=columns)
             if self.target is not None and (unlabelled := rows_with(columns[self.target], set())).any():
                 table = table.take(np.flatnonzero(~unlabelled))
+            if table.n_rows > left:
+                table, kept = table.take(np.arange(left)), {name: kept[name].take(slice(left)) for name in kept}
+            left -= table.n_rows
             yield table, kept
             report(stage, (number + 1) / self._n_blocks)
 
