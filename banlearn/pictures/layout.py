@@ -20,7 +20,7 @@ def place_forest(forest: nx.DiGraph, boxes: dict[str, np.ndarray]) -> tuple[list
     """The trees, each as high up as it fits, and the size of the whole."""
     roots = [node for node in forest if not forest.in_degree(node)]
     trees = [
-        min((_place_tree(forest, root, boxes, axis) for axis in (0, 1)), key=lambda tree: (tree.size / (4, 3)).max())
+        min((_place_tree(forest, root, boxes, axis) for axis in (0, 1)), key=lambda tree: tree.size.max())
         for root in roots
     ]
     trees.sort(key=lambda tree: -tree.size[1])
