@@ -104,7 +104,10 @@ def _parse(cells: Cells, name: str, kind: Kind) -> np.ndarray:
         parsed = np.asarray(pd.to_numeric(values, errors="coerce"), float)
     unread = np.isnan(parsed) & (count_codes(codes, len(values)) > 0)
     if unread.any():
-        raise BanlearnError(f"Column {name!r} should hold {kind}s, but it holds {plain(values[unread][0])!r}.")
+        raise BanlearnError(
+            f"Column {name!r} should hold {kind}s, but it holds {plain(values[unread][0])!r}. "
+            "To read a file as the model's training table was read, use read_table(path, like=model)."
+        )
     return parsed
 
 
@@ -142,5 +145,7 @@ def _from_objects(column: pd.Series | np.ndarray) -> Cells:
     if content in ("integer", "floating", "mixed-integer-float", "decimal"):
         return Cells("number", values, codes)
     if content in ("datetime", "datetime64", "date"):
-        return Cells("date", seconds(values), codes)
+        return Cells("date", np.array([pd.Timestamp(value).timestamp() for value in values]), codes)
+    if content == "time":
+        return Cells("number", np.array([t.hour + t.minute / 60 + t.second / 3600 for t in values]), codes)
     return Cells("text", values, codes)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isqrt
+from math import ceil, isqrt
 from typing import Protocol
 
 import numpy as np
@@ -160,7 +160,7 @@ class StoredCounts:
     def of(cls, rows: Rows, threads: int = 1) -> "StoredCounts":
         limits.check_stored_counts(rows.levels, rows.n_classes)
         # Attributes with alike numbers of levels are counted as one group, with a few levels that stay empty.
-        padded = [r if r <= MOST_PLANES else r + -r % 4 for r in rows.levels]
+        padded = [r if r <= MOST_PLANES else 4 * ceil(r / 4) for r in rows.levels]
         counts, size = RowCounts(replace(rows, levels=padded), threads), sum(rows.levels)
         tensor = np.zeros((rows.n_classes, size + 1, size + 1))  # the empty levels share the last place
         starts = np.cumsum([0, *rows.levels])

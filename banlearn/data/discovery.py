@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from numbers import Integral
 from operator import add
 from typing import Any
@@ -24,8 +25,10 @@ from banlearn.threads import thread_count, thread_map
 SAMPLE_ROWS = 200_000
 SAMPLE_CELLS = 20_000_000
 
-# Whole numbers that never repeat may be a real measurement, so a row number is known by its name as well.
-_ROW_NUMBER = re.compile(r"(?i:(.*[ _.-])?id|index|row|rowid|unnamed: \d+)|.*[a-z](Id|ID)|")
+# Whole numbers that never repeat may be a real measurement, so a row number is known by its name as well:
+# id, user_id, userId, Invoice No., index, row, pandas's "Unnamed: 0", or no name at all.
+_ROW_NUMBER = re.compile(r"(?i:(.*[ _.-])?(id|key|no|nr|number|#)\.?|index|row|rowid|unnamed: \d+)|.*[a-z](Id|ID)|")
+_FIGURES = re.compile(r"[-+$€£]*\d[\d,]*\.\d+%?|[$€£][\d,]+|\d+%|[1-9]\d{0,3}|\d+[-/]\d+[-/]\d+.*")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Reading:
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("marginalize", "level"))
         most = limits.MAX_LEVELS
-        if not (callable(self.bins) or self.bins == "mdl" or _whole(self.bins, 2, most)):
+        if not (callable(self.bins) or str(self.bins) == "mdl" or _whole(self.bins, 2, most)):
             raise BanlearnError(f'`bins=` must be "mdl" or a whole number from 2 to {most:,}; got {self.bins!r}.')
         if not _whole(self.max_levels, 1, most):
             raise BanlearnError(f"`max_levels=` must be a whole number from 1 to {most:,}; got {self.max_levels!r}.")
@@ -109,17 +112,29 @@ def discover(source: Source, reading: Reading) -> tuple[Schema, Survey]:
             "To keep one, name it in `categorical=` or `numeric=`."
         )
     warn_of_pooling(schema.attributes, reading)
+    if unread := [name for name, tally in survey.tallies.items() if _seems_unread(tally)]:
+        warn(
+            f"Read {listing(unread)} as text, although most of it looks like numbers or dates. Convert it first, or "
+            "read the file with banlearn.read_table. To keep it as text, name it in `categorical=`."
+        )
     if (n_classes := len(schema.target.classes)) > max(20, survey.n_rows / 2):
         warn(f"The target has {n_classes:,} classes in {survey.n_rows:,} rows. Check that it is not a measurement.")
     limits.check_tables(schema.names, schema.levels, len(schema.target.classes))
     return schema, survey
 
 
+def _seems_unread(tally: Tally) -> bool:
+    values = list(islice(tally.counts or (), 100))
+    if tally.kind != "text" or tally.declared or len(values) < 30:
+        return False
+    return sum(bool(_FIGURES.fullmatch(str(value))) for value in values) >= 0.9 * len(values)
+
+
 def warn_of_pooling(attributes: Iterable[Variable], reading: Reading) -> None:
     if pooled := [each.name for each in attributes if isinstance(each, Categories) and each.pooled]:
         warn(
             f"Kept the {reading.max_levels:,} commonest values of {listing(pooled)} and pooled the rest into one "
-            "level. Raise `max_levels=` to keep more."
+            "level. Raise `max_levels=` to keep more or, if it is free text, drop the column."
         )
 
 
@@ -144,7 +159,7 @@ def learn_variables(source: Source, survey: Survey, reading: Reading, names: Ite
             found[name] = Bins(name, tally.kind, cuts[name], gap_level)
         elif tally.counts is not None and not tally.is_identifier():
             levels, pooled = commonest(tally, reading.max_levels)
-            found[name] = Categories(name, tally.kind, levels, pooled, gap_level, tally.ordered)
+            found[name] = Categories(name, tally.kind, levels, pooled, gap_level, bool(tally.order))
     return found
 
 
@@ -153,15 +168,17 @@ def commonest(tally: Tally, most: int) -> tuple[tuple[Level, ...], bool]:
     counts = dict(tally.counts or {})
     for number in [level for level in counts if not isinstance(level, str) and str(level) in counts]:
         counts[number] += counts.pop(str(number))  # 2 and "2" are one level
-    levels = list(counts) if tally.ordered else sorted(counts, key=level_order)
+    levels = in_order(counts, tally.order)
     if len(levels) > most:
         kept = set(sorted(levels, key=lambda level: -counts[level])[:most])
         levels = [level for level in levels if level in kept]
     return tuple(levels), len(levels) < len(counts) or tally.forgotten > 0
 
 
-def level_order(level: Level) -> tuple[bool, Level]:
-    return isinstance(level, str), level
+def in_order(levels: Iterable[Level], declared: tuple[Level, ...]) -> list[Level]:
+    """In the declared order if there is one, and otherwise sorted, numbers first."""
+    places = {level: k for k, level in enumerate(declared)}
+    return sorted(levels, key=lambda level: (places.get(level, -1), isinstance(level, str), level))
 
 
 Sample = list[tuple[list[np.ndarray], np.ndarray, np.ndarray | None]]

@@ -5,6 +5,7 @@ from math import log, prod
 
 import numpy as np
 
+from banlearn.data.cells import code_type
 from banlearn.data.rows import Rows
 
 TILE_WORDS = 65_536  # a tile of ANDed words stays in the L2 cache
@@ -20,7 +21,7 @@ class ClassOrder:
 
     def __init__(self, labels: np.ndarray, n_classes: int) -> None:
         order = np.argsort(labels, kind="stable")
-        ends = np.searchsorted(labels[order], np.arange(n_classes, dtype=labels.dtype), "right")
+        ends = np.searchsorted(labels[order], np.arange(n_classes, dtype=code_type(n_classes)), "right")
         self.sizes = np.diff(ends, prepend=0)
         self.bounds = np.append(0, np.cumsum((self.sizes + 63) // 64))
         self._rows = np.zeros(64 * self.bounds[-1], np.intp)

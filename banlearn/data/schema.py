@@ -20,7 +20,9 @@ def warn_of_unseen(unseen: Unseen) -> None:
     ]
     if places:
         more = f"; and more in {len(places) - 10:,} other columns" * (len(places) > 10)
-        warn(f"Values not seen in training count as missing: {'; '.join(places[:10])}{more}.")
+        numbers = any(not isinstance(value, str) for values in unseen.values() for value in values)
+        advice = " If a column is a quantity, name it in `numeric=` when fitting." * numbers
+        warn(f"Values not seen in training count as missing: {'; '.join(places[:10])}{more}.{advice}")
 
 
 @dataclass(frozen=True)

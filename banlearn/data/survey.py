@@ -21,7 +21,8 @@ class Tally:
     counts: dict[Level, float] | None
     gaps: bool
     forgotten: float = 0.0
-    ordered: bool = False
+    forgotten_lone: float = 0.0  # the forgotten rows whose value, as far as we saw, was theirs alone
+    order: tuple[Level, ...] = ()  # of an ordered categorical
     declared: bool = False  # the user named the column as categorical
 
     @classmethod
@@ -34,12 +35,13 @@ class Tally:
         gaps = bool(len(codes) and codes.min() < 0)
         if may_cut and np.count_nonzero(sizes) > (FEW_NUMBERS if cells.kind == "number" else 0):
             return cls(cells.kind, None, gaps)
-        kept = sizes > _floor(sizes)
+        kept = _commonest(values, sizes, keep_lone=declared)
         counts: dict[Level, float] = {}
         for value, size in zip(values[kept], sizes[kept].tolist(), strict=True):
             level = plain(value)
             counts[level] = counts.get(level, 0) + size
-        return cls(cells.kind, counts, gaps, float(sizes[~kept].sum()), cells.ordered, declared)
+        lost, order = sizes[~kept], tuple(map(plain, values)) if cells.ordered else ()
+        return cls(cells.kind, counts, gaps, float(lost.sum()), float((lost == 1).sum()), order, declared)
 
     @property
     def empty(self) -> bool:
@@ -59,17 +61,23 @@ class Tally:
         kind = self.kind if self.kind == other.kind else "text"
         if kind == "number" and not self.declared and len(counts) > FEW_NUMBERS:
             return Tally(kind, None, gaps)
-        forgotten = self.forgotten + other.forgotten
-        if floor := _floor(np.fromiter(counts.values(), float)):
-            forgotten += sum(size for size in counts.values() if size <= floor)
-            counts = {level: size for level, size in counts.items() if size > floor}
-        return replace(self, kind=kind, counts=counts, gaps=gaps, forgotten=forgotten)
+        levels, sizes = np.array(list(counts), object), np.fromiter(counts.values(), float)
+        kept = _commonest(levels, sizes, keep_lone=self.declared)
+        return Tally(
+            kind,
+            counts if kept.all() else dict(zip(levels[kept], sizes[kept].tolist(), strict=True)),
+            gaps,
+            self.forgotten + other.forgotten + float(sizes[~kept].sum()),
+            self.forgotten_lone + other.forgotten_lone + float((sizes[~kept] == 1).sum()),
+            tuple(dict.fromkeys(self.order + other.order)),
+            self.declared,
+        )
 
     def is_identifier(self) -> bool:
         """Whether nine rows in ten have a value of their own."""
         if self.counts is None or self.declared:
             return False
-        lone = self.forgotten + sum(size == 1 for size in self.counts.values())
+        lone = self.forgotten_lone + sum(size == 1 for size in self.counts.values())
         return lone >= 20 and lone >= 0.9 * (self.forgotten + sum(self.counts.values()))
 
 
@@ -77,9 +85,14 @@ def _many(numbers: np.ndarray) -> bool:
     return int(np.count_nonzero(~pd.isna(pd.unique(numbers)))) > FEW_NUMBERS
 
 
-def _floor(sizes: np.ndarray) -> float:
-    """Forget the values that are this rare. Ties all go, so that row order doesn't matter."""
-    return 0 if len(sizes) <= MOST_VALUES else np.partition(sizes, -MOST_VALUES)[-MOST_VALUES]
+def _commonest(values: np.ndarray, sizes: np.ndarray, keep_lone: bool) -> np.ndarray:
+    """Which values to remember. Ties go by their text, not by row order, but an identifier isn't worth sorting."""
+    floor = 0 if len(sizes) <= MOST_VALUES else np.partition(sizes, -MOST_VALUES)[-MOST_VALUES]
+    kept = sizes > floor
+    if floor > (0 if keep_lone else 1):
+        tied = sorted(np.flatnonzero(sizes == floor).tolist(), key=lambda k: str(values[k]))
+        kept[tied[: MOST_VALUES - kept.sum()]] = True
+    return kept
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,9 @@ class Chunk:
 def as_table(X: Any, n_jobs: int | None = None) -> Table:
     if sparse.issparse(X):
         raise BanlearnError("X is a sparse matrix, and sparse input is not supported. Pass X.toarray().")
-    if hasattr(X, "column_names"):  # pyarrow
+    if hasattr(type(X), "collect"):
+        raise BanlearnError("X is a lazy frame. Pass X.collect().")
+    if hasattr(type(X), "column_names"):  # pyarrow
         X = X.to_pandas()
     if not hasattr(X, "columns"):
         X = _as_matrix(X)
@@ -112,7 +114,8 @@ def _as_matrix(X: Any) -> np.ndarray:
     if matrix.ndim != 2:
         raise BanlearnError(
             f"Expected a 2D table with rows of equal length, got {matrix.ndim}D input. "
-            "Reshape your data: X.reshape(-1, 1) is one column, and X.reshape(1, -1) is one row."
+            "Reshape your data: one row is X.iloc[[k]] or [row]. For dicts use pandas.DataFrame, and for a file "
+            "banlearn.read_table."
         )
     return matrix
 
@@ -156,7 +159,7 @@ def _check_discrete(classes: np.ndarray, name: str) -> None:
         if isinstance(label, float | np.floating) and not float(label).is_integer():
             raise BanlearnError(
                 f"Unknown label type: the target {name!r} is continuous (it holds {label}), and a classifier needs "
-                "classes. Cut it into ranges, or turn it into text if each value is a class."
+                "classes. Cut it into named ranges, or turn it into text if each value is a class."
             )
 
 

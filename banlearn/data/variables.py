@@ -47,7 +47,7 @@ class Categories:
         if self.kind == "date":
             cells = Cells("date", cells.numbers(self.name, "date"))
         codes, values = cells.factorized
-        found = np.array([self._find(plain(value), loosely) for value in values], np.intp)
+        found = np.array([self.find(plain(value), loosely) for value in values], np.intp)
         unknown, unseen = found == MISSING, []
         gap = self.size - 1 if self.gap_level else MISSING
         if unknown.any():
@@ -56,17 +56,17 @@ class Categories:
                 unseen = [plain(value) for value in values[unknown & (count_codes(codes, len(values)) > 0)]]
         return recode(codes, found, gap), unseen
 
-    def _find(self, value: Level, loosely: bool) -> int:
-        code = self._by_text.get(str(value), MISSING)
-        # A pooled attribute has seen values that it doesn't list, so a near match may be one of those.
-        if code != MISSING or not loosely or (self.pooled and isinstance(value, str) and self.kind == "text"):
+    def find(self, value: Level, loosely: bool = False) -> int:
+        code = self._codes.get(value, self._codes.get(str(value), MISSING))
+        if code != MISSING or not loosely:
             return code
         alike = self._by_loose_text.get(_loose(value), ())
         return alike[0] if len(alike) == 1 else MISSING
 
     @cached_property
-    def _by_text(self) -> dict[str, int]:
-        return {str(level): code for code, level in enumerate(self.levels)}
+    def _codes(self) -> dict[Level, int]:
+        """A level is known by its value and by its text, so True is 1 and 2 is "2"."""
+        return {key: code for code, level in enumerate(self.levels) for key in (level, str(level))}
 
     @cached_property
     def _by_loose_text(self) -> dict[str, list[int]]:

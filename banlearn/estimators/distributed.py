@@ -13,7 +13,7 @@ from banlearn.errors import BanlearnError, require
 
 T = TypeVar("T")
 
-FAN_IN = 4
+FAN_IN = 2  # a merge holds this many partitions' counts at once
 
 
 def is_dask(collection: Any) -> bool:

@@ -175,6 +175,8 @@ class BANClassifier(ReadableBAN):
         chunk, started = training_chunk(X, y, sample_weight, self.n_jobs), hasattr(self, "_model")
         if started:
             chunk = replace(chunk, table=self._aligned(chunk.table))
+        elif not chunk.table.n_rows:
+            return self
         if classes is not None:
             chunk = chunk.with_classes(as_target(classes)[0])
         schema, so_far = self._grown(chunk) if started else (self._first_schema(chunk), None)
@@ -187,11 +189,10 @@ class BANClassifier(ReadableBAN):
 
     def _first_schema(self, chunk: Chunk) -> Schema:
         schema = discover(Chunks.of(chunk), self._reading())[0]
-        cut = [attribute.name for attribute in schema.attributes if isinstance(attribute, Bins)]
-        if cut and self.bins == "mdl" and np.ptp(chunk.labels) == 0:
+        if uncut := [each.name for each in schema.attributes if isinstance(each, Bins) and not each.cuts]:
             warn(
-                f"Cut points come from the first chunk, and it has one class, so {listing(cut)} will never be cut. "
-                "Shuffle the rows first."
+                f"Cut points come from the first chunk, which gives none for {listing(uncut)}. If those columns "
+                "matter, start with a larger, shuffled chunk, or pass a number as `bins=`."
             )
         return schema
 
@@ -202,7 +203,7 @@ class BANClassifier(ReadableBAN):
                 "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
             )
         old = self._model.schema
-        schema, maps = grow(old, chunk, self._reading())
+        schema, maps = grow(old, self._counts, chunk, self._reading())
         n_classes = len(schema.target.classes)
         limits.check_tables(schema.names, schema.levels, n_classes)
         return schema, self._counts.remapped(

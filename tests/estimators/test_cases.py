@@ -271,3 +271,16 @@ def test_a_required_arc_keeps_its_direction(Model, arc):
     clf = Model(required_arcs=[arc]).fit(X, y)
     assert clf.structure_.arcs == [arc]
     assert clf.arc_probabilities().loc[arc] == pytest.approx(1)
+
+
+@pytest.mark.filterwarnings("ignore:Kept the")
+def test_a_huge_category_is_no_identifier_and_case_is_forgiven_when_pooled():
+    codes = np.random.default_rng(0).permutation(120_000) // 2
+    clf = BANClassifier(max_levels=2).fit(column([f"k{code:05}" for code in codes]), codes == 1)
+    assert states(clf) == ["k00000", "k00001", "(other)"]
+    np.testing.assert_array_equal(*clf.predict_proba(column(["k00001", "K00001"])))
+
+
+def test_numbers_left_as_text_get_a_warning():
+    with pytest.warns(DataWarning, match="looks like numbers"):
+        BANClassifier().fit(column([f"${k}.50" for k in range(40)] * 2), [0, 1] * 40)

@@ -27,7 +27,7 @@ def test_chunks_equal_one_fit_with_gaps_sorted_rows_and_empty_chunks(seed, missi
     rows = X.assign(label=y).sort_values(order, na_position="first").index
     rng = np.random.default_rng(seed)
     X, y, weights = X.loc[rows], y[rows], rng.random(len(y)) if weighted else None
-    starts = np.sort(rng.integers(1, len(y), 3).repeat(2))
+    starts = np.sort([0, *rng.integers(1, len(y), 3).repeat(2)])
     chunked = in_chunks(BANClassifier(missing=missing), X, y, starts, weights)
     assert_same_model(chunked, BANClassifier(missing=missing).fit(X, y, weights), X)
 
@@ -37,7 +37,7 @@ def test_cut_points_come_from_the_first_chunk(german):
     first, chunked = BANClassifier().fit(X[:700], y[:700]), in_chunks(BANClassifier(), X, y, [700])
     assert list(chunked.probability_table("duration")) == list(first.probability_table("duration"))
     assert_same_model(first.partial_fit(X[700:], y[700:]), chunked, X)
-    with pytest.warns(DataWarning, match="one class"):
+    with pytest.warns(DataWarning, match="gives none for 'duration'"):
         BANClassifier().partial_fit(X[y == "good"], y[y == "good"])
 
 
@@ -133,3 +133,27 @@ def test_a_cluster_gives_the_same_model_when_a_worker_dies_mid_fit(tmp_path):
         for rows in (frame, frame.map_partitions(die_once, meta=frame._meta)):
             assert_same_model(BANClassifier("aic").fit(rows.drop(columns="label"), rows.label), expected, X)
     assert (tmp_path / "died").exists()
+
+
+def test_late_cuts_use_the_earlier_chunks_counts():
+    X = pd.DataFrame({"x": np.arange(12).repeat(10)})
+    assert_same_model(in_chunks(BANClassifier(), X, X.x > 5, [60]), BANClassifier().fit(X, X.x > 5), X)
+
+
+def test_many_classes_in_sorted_partitions():
+    table = pd.DataFrame({"a": np.arange(104_000) % 3, "label": np.arange(200).repeat(520)})
+    frame = dd.from_pandas(table, npartitions=2)
+    expected = BANClassifier().fit(table[["a"]], table.label)
+    assert_same_model(BANClassifier().fit(frame[["a"]], frame.label), expected, table[["a"]][:3])
+
+
+def test_a_declared_order_survives_chunks():
+    sizes = pd.DataFrame({"x": pd.Categorical(["L", "XL", "S", "M"], ["S", "M", "L", "XL"], ordered=True), "y": 0})
+    frame = dd.from_pandas(sizes, npartitions=2)
+    for clf in (BANClassifier().fit(frame[["x"]], frame.y), in_chunks(BANClassifier(), sizes[["x"]], sizes.y, [2])):
+        assert list(clf.probability_table("x")) == ["S", "M", "L", "XL"]
+
+
+def test_truth_values_and_their_numbers_are_the_same_levels():
+    clf = BANClassifier().partial_fit([[True], [False]], [1, 0]).partial_fit([[1.0], [0.0]], [1, 0])
+    assert list(clf.probability_table("x0")) == [False, True]
