@@ -16,7 +16,7 @@ from banlearn.estimators.textbook import BANClassifier
 from banlearn.estimators.tuned import TunedBANClassifier
 from banlearn.files.export import export_format
 from banlearn.files.reading.options import ReadOptions
-from banlearn.files.reading.table_file import TableFile, open_table
+from banlearn.files.reading.training_file import TrainingFile
 from banlearn.files.tables import as_frame
 from banlearn.model.summary import summary_data
 
@@ -35,9 +35,11 @@ def fit(
     for path in exports:
         export_format(path)
     clf = _estimator(model_options)
-    with open_table(table, ReadOptions(target, n_jobs=clf.n_jobs, **given(file_options, column_options))) as file:
+    with TrainingFile.open(
+        table, ReadOptions(target, n_jobs=clf.n_jobs, **given(file_options, column_options))
+    ) as file:
         _declare_columns(clf, file)._fit_source(Chunks(file.chunks))
-    clf._model = replace(clf._model, spelling=file.spelling)
+    clf._adopt(replace(clf._model, spelling=file.spelling))
     if output:
         clf.save(output)
         tell(f"Saved the model to {output}")
@@ -58,7 +60,9 @@ def evaluate(
     model_options: ModelOptions,
 ) -> None:
     clf = _estimator(model_options)
-    with open_table(table, ReadOptions(target, n_jobs=clf.n_jobs, **given(file_options, column_options))) as file:
+    with TrainingFile.open(
+        table, ReadOptions(target, n_jobs=clf.n_jobs, **given(file_options, column_options))
+    ) as file:
         X = as_frame(file)
     result = cross_validate(_declare_columns(clf, file), X.drop(columns=file.target), X[file.target], folds)
     if as_json:
@@ -80,14 +84,13 @@ def evaluate(
 def _estimator(options: ModelOptions) -> BANClassifier | TunedBANClassifier:
     parameters = given(options)
     clf = TunedBANClassifier() if parameters.pop("tune") else BANClassifier()
-    for name in parameters.keys() - clf.get_params().keys():
-        raise BanlearnError(f"--tune makes that choice itself, so it can't be used with `{name}=`.")
+    if unused := sorted(parameters.keys() - clf.get_params().keys()):
+        raise BanlearnError(f"--tune makes that choice itself, so it can't be used with `{unused[0]}=`.")
     for name, value in parameters.items():
-        with suppress(ValueError):  # a word such as "mdl", which the estimator checks
-            parameters[name] = (
-                {"smoothing": float, "bins": int}[name](value) if name in ("smoothing", "bins") else value
-            )
-        if name.endswith("_arcs"):
+        if name in ("smoothing", "bins"):
+            with suppress(ValueError):  # a word such as "mdl" stays as it is, for the estimator to check
+                parameters[name] = int(value) if name == "bins" else float(value)
+        elif name.endswith("_arcs"):
             parameters[name] = [_arc(text, name) for text in value]
         elif name in ("class_prior", "costs"):
             parameters[name] = _json(value, name)
@@ -107,7 +110,7 @@ def _json(text: str, option: str) -> Any:
         raise BanlearnError(f"`{option}=` takes JSON; got {text!r}.") from error
 
 
-def _declare_columns(clf: Any, file: TableFile) -> Any:
+def _declare_columns(clf: Any, file: TrainingFile) -> Any:
     def attributes(names: list[str]) -> list[str] | None:
         return [name for name in names if name in file.columns and name != file.target] or None
 

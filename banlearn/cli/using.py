@@ -17,13 +17,13 @@ from banlearn.data.cells import plain
 from banlearn.data.schema import Unseen, warn_of_unseen
 from banlearn.errors import BanlearnError, listing
 from banlearn.estimators.loading import load
-from banlearn.estimators.readable import ReadableBAN
+from banlearn.estimators.readable import ReadableBAN, check_row
 from banlearn.files import atomic
 from banlearn.files.export import PICTURES, export_format
 from banlearn.files.predictions import to_csv
+from banlearn.files.reading.blocks import row_values
 from banlearn.files.reading.options import ReadOptions
-from banlearn.files.reading.table_file import TableFile, open_table
-from banlearn.files.tables import row_values
+from banlearn.files.reading.prediction_file import PredictionFile
 from banlearn.model.summary import summary_data
 from banlearn.pictures import canvas, decision
 
@@ -36,7 +36,7 @@ def predict(
     if suffix in (".xlsx", ".xls", ".parquet", ".arff", ".gz"):
         raise BanlearnError(f"Predictions are written as .csv, .tsv or .json, so {output} would be misnamed.")
     clf = load(model)
-    with open_table(table, ReadOptions(keep=keep, model=clf._model, **given(options))) as file:
+    with PredictionFile.open(table, ReadOptions(keep=keep, model=clf._model, **given(options))) as file:
         added = ["prediction", *(f"P({label})" for label in clf.classes_ if proba)]
         if clashing := set(file.keep) & set(added):
             raise BanlearnError(f"`keep=` names {listing(clashing)}, which is also a column of the output.")
@@ -52,7 +52,7 @@ def predict(
         tell(f"Wrote {file.n_rows:,} predictions to {output}")
 
 
-def _predictions(clf: ReadableBAN, file: TableFile, added: list[str]) -> Iterator[pd.DataFrame]:
+def _predictions(clf: ReadableBAN, file: PredictionFile, added: list[str]) -> Iterator[pd.DataFrame]:
     unseen: Unseen = {}
     for table, kept in file.tables("Predicting"):
         probabilities = np.exp(clf._log_posterior(clf._model.schema.encode(table, unseen), table.n_rows))
@@ -83,9 +83,8 @@ def explain(
     check_outputs([plot] if plot else [], [model, table])
     picture_format = export_format(plot, PICTURES)[1:] if plot else ""
     clf = load(model)
-    with open_table(table, ReadOptions(model=clf._model, **given(options))) as file:
-        if row >= file.n_rows:
-            raise BanlearnError(f"`row=` is {row}, but the table has {file.n_rows:,} rows, counted from 0.")
+    with PredictionFile.open(table, ReadOptions(model=clf._model, **given(options))) as file:
+        check_row(row, file.n_rows)
         within = row
         for rows, _ in file.tables("Finding the row"):
             if within < rows.n_rows:
@@ -100,6 +99,8 @@ def explain(
         return say_json({"row": row, **asdict(why), "log_odds": why.log_odds, "terms": terms})
     first, second = (f"{share:.1%}" for share in why.probabilities)
     say(f"Row {row}: {why.first} ({first}) against {why.second} ({second}). Positive terms favour {why.first}.\n")
+    if why.prediction != why.first:
+        say(f"The prediction is {why.prediction}{', which has the least expected cost' * (clf.costs is not None)}.\n")
     lines = [[name, "(missing)" if value is None else value, f"{nats:+.3f}"] for name, value, nats in why.ranked]
     prior, total = ["(prior)", "", f"{why.prior:+.3f}"], ["log-odds", "", f"{why.log_odds:+.3f}"]
     say(columns([["attribute", "value", "nats"], prior, *lines, total], left=2))

@@ -101,16 +101,17 @@ class ReadableBAN(BaseBAN):
         return log_odds_terms(model.network, codes, pairs[:, 0], pairs[:, 1]), pairs, log_posterior
 
     def _decision(self, table: Table, row: int, classes: Sequence[Any] | None) -> decision.Decision:
-        if not -table.n_rows <= row < table.n_rows:
-            raise BanlearnError(f"`row=` is {row}, but the table has {table.n_rows:,} rows, counted from 0.")
+        check_row(row, table.n_rows)
         table = table.take(np.array([row]))
         [terms], [pair], [log_posterior] = self._terms(table, classes)
         prior, *nats = terms.tolist()
         names = self._model.schema.names
         values = [_first_value(table.columns[name]) for name in names]
+        named = list(zip(names, values, nats, strict=True))
         first, second = map(str, self.classes_[pair])
         probabilities = tuple(np.exp(log_posterior[pair]).tolist())
-        return decision.Decision(first, second, probabilities, prior, list(zip(names, values, nats, strict=True)))
+        prediction = str(self._model.decide(np.exp([log_posterior]))[0])
+        return decision.Decision(first, second, probabilities, prediction, prior, named)
 
     def arc_probabilities(self) -> pd.DataFrame:
         """Return the posterior probability that each pair of attributes is linked, in either direction.
@@ -184,6 +185,11 @@ class ReadableBAN(BaseBAN):
         model = self._fitted()
         parameters = {name: jsonable(value) for name, value in self.get_params().items()}
         write_model(path, model, "TunedBANClassifier" if model.tuning else "BANClassifier", parameters)
+
+
+def check_row(row: int, n_rows: int) -> None:
+    if not -n_rows <= row < n_rows:
+        raise BanlearnError(f"`row=` is {row}, but the table has {n_rows:,} rows, counted from 0.")
 
 
 def _first_value(cells: Cells) -> str | None:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from banlearn.data.cells import Cells
 from banlearn.files.atomic import AnyPath
+from banlearn.files.reading.blocks import row_values, whole_if_possible
 from banlearn.files.reading.options import ReadOptions
-from banlearn.files.reading.table_file import TableFile, open_table, whole_if_possible
+from banlearn.files.reading.prediction_file import PredictionFile
+from banlearn.files.reading.table_file import TableFile
+from banlearn.files.reading.training_file import TrainingFile
 
 
 def read_table(
@@ -46,7 +48,7 @@ def read_table(
     case : {"merge", "keep"}, optional
         What to do with values that differ only in letter case.
     sheet : str, optional
-        Of a workbook. By default, the first one that holds the target.
+        Of a workbook. By default, the one that holds the target.
     categorical, numeric : list of str, default=()
         Columns to read as text, or as numbers or dates, whatever they look like.
     drop : list of str, default=()
@@ -69,9 +71,11 @@ def read_table(
     options = ReadOptions(
         target, encoding=encoding, decimal=decimal, dates=dates, case=case, sheet=sheet, model=model, **lists
     )
-    with open_table(path, options) as file:
-        frame = as_frame(file)
-    return frame.reindex(columns=model.schema.columns) if model else frame.rename(columns={file.target: target})
+    if model:
+        with PredictionFile.open(path, options) as rows:
+            return as_frame(rows).reindex(columns=model.schema.columns)
+    with TrainingFile.open(path, options) as file:
+        return as_frame(file).rename(columns={file.target: target})
 
 
 def as_frame(file: TableFile) -> pd.DataFrame:
@@ -83,13 +87,3 @@ def as_frame(file: TableFile) -> pd.DataFrame:
             parts[name].append(row_values(cells))
     columns = {name: whole_if_possible(np.concatenate(each or [np.zeros(0)])) for name, each in parts.items()}
     return pd.DataFrame(columns, pd.RangeIndex(n_rows)).infer_objects()
-
-
-def row_values(cells: Cells) -> np.ndarray:
-    """One value per row, in a dtype that pandas knows."""
-    values = cells.values
-    if cells.codes is not None:
-        values = np.append(values, np.nan).take(cells.codes) if cells.codes.min(initial=0) < 0 else values[cells.codes]
-    if cells.kind != "date":
-        return values
-    return np.where(np.isnan(values), np.iinfo(np.int64).min, np.rint(values * 1e6)).astype(np.int64).view("M8[us]")

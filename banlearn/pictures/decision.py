@@ -18,6 +18,7 @@ class Decision:
     first: str
     second: str
     probabilities: tuple[float, float]
+    prediction: str  # with costs, it may be another class
     prior: float
     terms: list[tuple[str, str | None, float]]
 

@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -189,8 +190,17 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_an_interrupted_fit_leaves_the_old_model(folder):
     (folder / "m.json").write_text("old")
     command = [sys.executable, "-m", "banlearn", "fit", "-", "-t", "y", "-o", "m.json"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as fit:
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits a deaf ear
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=listen) as fit:
         fit.stdin.write(b"x,y\n" + b"a,b\n" * 500_000)  # more than a pipe holds, so the fit is under way
         fit.send_signal(signal.SIGINT)
         assert b"Traceback" not in fit.communicate()[1] and fit.returncode
     assert [path.read_text() for path in folder.iterdir()] == ["old"]
+
+
+def test_parquet_keeps_its_categories_and_dates():
+    days = pd.to_datetime(["2024-01-01", "2024-06-01"] * 40)
+    pd.DataFrame({"zip": pd.Categorical([str(90_000 + k // 2) for k in range(80)]), "y": days}).to_parquet("t.parquet")
+    run("fit", "t.parquet", "-t", "y", "-o", "m.json")
+    assert load("m.json").probability_table("zip").shape == (2, 40)
+    assert list(load("m.json").classes_) == list(days[:2])

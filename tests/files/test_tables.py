@@ -95,6 +95,11 @@ def test_other_formats_give_the_same_table(read, tmp_path):
         ([f"{k}%" for k in range(12)], {}, [k / 100 for k in range(12)]),
         ([f"-${k},000.50" for k in range(1, 13)], {}, [-1000 * k - 0.5 for k in range(1, 13)]),
         ([f"{k},5 kg" for k in range(12)], {}, [k + 0.5 for k in range(12)]),
+        (["5%", "0.1", "0"], {}, [0.05, 0.1, 0]),
+        (["$5", "$ -"], {}, [5, 0]),
+        ([*(f"{k}:30" for k in range(12)), "1:15 PM"], {}, [*(k + 0.5 for k in range(12)), 13.25]),
+        (["1:10", "1:20"], {}, ["1:10", "1:20"]),
+        (["2024-03", "April 2024"], {}, [pd.Timestamp(2024, month, 1) for month in (3, 4)]),
         (["Yes", "yes", "yes"], {"case": "merge"}, ["yes"] * 3),
         (["Aa", "AA"], {"case": "keep"}, ["Aa", "AA"]),
         (["e\u0301", "é"], {}, ["é", "é"]),
@@ -110,6 +115,9 @@ def test_values(read, values, options, expected):
         (column(["1,234", "2,345"], ","), "'x' holds numbers such as '1,234'.*`decimal="),
         (column(["1.234", "2.345"]), "'x' holds numbers such as '1.234'.*`decimal="),
         (column(["01/02/2024"]), "'x' holds dates.*`dates="),
+        (column(["25/03/50"]), "'25/03/50', whose century is unclear"),
+        (column([*(f"{k}%" for k in range(30)), 15]), "should hold numbers.*'15'"),
+        (column([*range(40), *["unknown"] * 40]), "should hold numbers.*'unknown'.*`na=`"),
         (column(["Yes", "yes"]), r"'x' has values that differ.*merge.*keep"),
         (column([*range(30), "#DIV/0!"]), "'x' should hold numbers.*'#DIV/0!'.*`na=`"),
         (column([*(f"2024-01-{k:02}" for k in range(1, 33))]), "'x' should hold dates.*'2024-01-32'"),
@@ -213,3 +221,38 @@ def test_formulas_are_written_as_text_and_ordinary_labels_are_not_changed():
         assert as_text(label) == "'" + label
     for label in ["+", "-", "-1", "+1.5", "-ve", "<=50K", "+/-", "a=b", -1]:
         assert as_text(label) == label
+
+
+@pytest.mark.parametrize("labels", [["bad", "default", "default"], ["bad", "bad", "default"], ["default", "default"]])
+def test_a_label_spelt_like_the_target_is_not_a_header(read, labels):
+    with pytest.raises(BanlearnError, match=r"no column 'default'.*'a', 'b', 'Label'"):
+        read("a,b,Label\n" + "".join(f"{k},u,{label}\n" for k, label in enumerate(labels)), target="default")
+
+
+def test_stray_quotes_swallow_no_rows(read):
+    with pytest.raises(BanlearnError, match=r"Line 2 .*quotes"):
+        read('a,b\n"Big deal,1\nplain,2\na 5" nail,3\n')
+    assert read('a,b\na 5" nail,1\n"Big" deal,2\n').a.tolist() == ['a 5" nail', "Big deal"]
+
+
+def test_total_can_be_a_value_and_a_repeated_header_is_not(read, monkeypatch):
+    monkeypatch.setattr(delimited, "FIRST_CHARACTERS", 1)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(delimited, "COLUMN_CHARACTERS", 1)
+    text = "brand,n,y\n" + "Shell,1,a\n" * 99 + "Total,2,b\nbrand,n,y\nEsso,3,a\nEsso,3,a\nTotal,4,b\n"
+    X = read(text, target="y")
+    assert X.n.tolist() == [1] * 99 + [2, 3, 3, 4]
+    assert len(read("brand,n\nEsso,1\nTotal,2\n", like=BANClassifier().fit(X, X.pop("y")))) == 2
+
+
+def test_a_unit_may_first_appear_late(read):
+    assert read(column([0] * 40_000 + [f"${k}" for k in range(1, 30)])).x.sum() == sum(range(30))
+
+
+def test_a_numeric_gap_marker_matches_by_value(read):
+    assert cells(read(column(["-999.0", "1.5"]), na="-999"))["x"] == [None, 1.5]
+
+
+def test_long_whole_numbers_keep_their_digits_at_prediction(read):
+    clf = BANClassifier().fit(pd.DataFrame({"x": [2**53, 2**53 + 1]}), ["p", "q"])
+    assert clf.predict(read(column([2**53, 2**53 + 1]), like=clf)).tolist() == ["p", "q"]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from banlearn import limits
-from banlearn.data.cells import Cells, code_type, recode
+from banlearn.data.cells import Cells, Kind, code_type, recode
 from banlearn.data.table import check_unique
 from banlearn.data.variables import folded
 
@@ -51,8 +51,19 @@ def find_header(rows: Sequence[Sequence[str]], known: list[str]) -> tuple[int, i
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     half = max(filled, default=0) / 2
     hits = [len(wanted.intersection(map(name_key, row))) if wanted else 0 for row in rows]
+    # A label that happens to be spelt like the wanted name must not make its row the header.
+    hits = [0 if hit and _is_data(rows, filled, k, wanted) else hit for k, hit in enumerate(hits)]
     best = max(range(len(rows)), key=lambda k: (hits[k], filled[k] > half), default=0)
     return best, hits[best] if rows else 0
+
+
+def _is_data(rows: Sequence[Sequence[str]], filled: list[int], k: int, wanted: set[str]) -> bool:
+    """Whether a row as full stands right above row k, and either more do or row k's known names recur below."""
+    if k == 0 or filled[k - 1] < filled[k]:
+        return False
+    places = [(j, cell) for j, cell in enumerate(rows[k]) if name_key(cell) in wanted]
+    recurs = any(cell in row[j : j + 1] for j, cell in places for row in rows[k + 1 :] if row != rows[k])
+    return recurs or (k > 1 and filled[k - 2] >= filled[k] > 2 and len(places) == 1)
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -80,10 +91,10 @@ def from_rows(rows: Sequence[Sequence[str]], width: int) -> Block:
     return [text_cells(column) for column in np.array(rows, object).reshape(len(rows), width).T]
 
 
-def with_values(cells: Cells, values: np.ndarray, kind: str = "text") -> Cells:
+def with_values(cells: Cells, values: np.ndarray, kind: Kind = "text") -> Cells:
     """The same rows, with each distinct value replaced. New values may coincide, and None or NaN is a gap."""
     new, distinct = pd.factorize(values)
-    return Cells(kind, distinct, recode(cells.factorized[0], new), cells.ordered)  # type: ignore[arg-type]
+    return Cells(kind, distinct, recode(cells.factorized[0], new), cells.ordered)
 
 
 def tidied(cells: Cells) -> Cells:
@@ -118,24 +129,16 @@ def without(cells: Cells, gaps: set[str]) -> Cells:
     return cells
 
 
-def blank_rows(block: Block) -> np.ndarray:
-    """Rows of empty text, as spreadsheets leave them. Stored nulls, and rows of "?", are real rows."""
-    blank = np.ones(block[0].n_rows, bool)
-    for cells in block:
-        if is_packed(cells):
-            blank &= cells.values == b""
-        else:
-            blank &= cells.codes is not None and rows_with(cells, {""}) & (cells.codes >= 0)
-        if not blank.any():
-            break
-    return blank
+def row_values(cells: Cells) -> np.ndarray:
+    """One value per row, in a dtype that pandas knows."""
+    values = cells.values
+    if cells.codes is not None:
+        values = np.append(values, np.nan).take(cells.codes) if cells.codes.min(initial=0) < 0 else values[cells.codes]
+    if cells.kind != "date":
+        return values
+    return np.where(np.isnan(values), np.iinfo(np.int64).min, np.rint(values * 1e6)).astype(np.int64).view("M8[us]")
 
 
-def totals_row(block: Block, blank: np.ndarray) -> int | None:
-    """The last row, if it starts with a word for a total and the rows just above it don't."""
-    rows = np.flatnonzero(~blank)[-1000:]
-    if block[0].kind != "text" or len(rows) < 2:
-        return None
-    codes, texts = unpacked(block[0].take(rows)).factorized
-    total = codes[-1] >= 0 and folded(texts[codes[-1]]).rstrip(":") in ("total", "totals", "grand total")
-    return int(rows[-1]) if total and codes[-1] not in codes[:-1] else None
+def whole_if_possible(values: np.ndarray) -> np.ndarray:
+    whole = values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all()
+    return values.astype(np.int64) if whole else values

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TextIO
 
@@ -32,8 +32,8 @@ def open_delimited(file: TextIO, options: ReadOptions, progress: Callable[[], fl
     )
 
 
-def _reader(lines: Iterator[str], separator: str) -> "csv._reader":  # type: ignore[name-defined]
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _layout(head: list[str], known: list[str]) -> tuple[str, list[str], int]:
@@ -77,6 +77,8 @@ def _parse_carefully(text: str, separator: str, width: int, line: int) -> tuple[
     while done < len(lines):
         try:
             row = next(reader) or [""]
+            if done + 1 < reader.line_num <= len(lines):  # two stray quotes would swallow all the rows between them
+                next(_reader(lines[done : reader.line_num], separator, strict=True))
         except csv.Error as error:
             raise BanlearnError(f"Line {line + done + 1} can't be read ({error}). Check its quotes.") from error
         if reader.line_num > len(lines):

@@ -79,6 +79,7 @@ def _parquet(stream: BinaryIO) -> Sheet:
     with _parsing("Parquet"):
         file = require("pyarrow.parquet", "files").ParquetFile(stream, pre_buffer=False)
         stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        kinds = [str(file.schema_arrow.field(name).type) for name in stored]
     names = column_names(stored)
 
     def blocks() -> Iterator[tuple[Block, float]]:
@@ -90,7 +91,7 @@ def _parquet(stream: BinaryIO) -> Sheet:
                 cells = [as_cells(column, name) for name, (_, column) in zip(names, frame.items(), strict=True)]
                 yield cells, done / file.metadata.num_rows
 
-    return Sheet(names, blocks())
+    return Sheet(names, blocks(), {name for name, kind in zip(names, kinds, strict=True) if kind.startswith("dict")})
 
 
 def _workbook(stream: BinaryIO, options: ReadOptions) -> Sheet:
@@ -115,7 +116,9 @@ def _workbook(stream: BinaryIO, options: ReadOptions) -> Sheet:
         }
         if not ranks:
             raise BanlearnError("The sheet is empty.")
-        page, *others = (page for page in ranks if ranks[page] == max(ranks.values()))
+        # Among equals take the fullest, since a cover sheet may list the columns' names too.
+        best = [page for page in ranks if ranks[page] == max(ranks.values())]
+        page, *others = sorted(best, key=lambda page: -sum(map(len, heads[page])))
         if others:
             warn(f"Read the sheet {page.title!r}, not {listing(other.title for other in others)}. `sheet=` picks one.")
         k = find_header(heads[page], options.header_names)[0]

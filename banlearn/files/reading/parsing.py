@@ -19,6 +19,8 @@ _MONTHS = "january february march april may june july august september october n
 _UNIT = re.compile(
     r"[-+(]?(?:([$€£¥₹]) ?[-+]?[\d.,' ]*\d|[\d.,' ]*\d ?([$€£¥₹%°]|°?[^\W\d_][^\W\d_]{0,7}(?:/\w+)?))\)?"
 )
+_TIME = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(am|pm)?")
+_MONTH = re.compile(r"(\d{4})-(\d\d)|([a-z]{3,9})[- ](\d{4})")
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,4})"
@@ -29,7 +31,7 @@ _DATE = re.compile(
 def parse(texts: np.ndarray, style: str, unit: str = "", give_up: bool = False) -> np.ndarray:
     """Read texts in a style: a decimal mark, or a date order. With `give_up`, stop if the first ones mostly fail."""
     values = _iso_dates(texts) if style in DATE_STYLES else _plain_numbers(texts, style)
-    if values is not None:
+    if values is not None and unit != "%":
         return values
     read: Callable[[str], float] = partial(_date, style) if style in DATE_STYLES else partial(_number, style, unit)
     values = np.full(len(texts), nan)
@@ -39,8 +41,16 @@ def parse(texts: np.ndarray, style: str, unit: str = "", give_up: bool = False) 
     return values
 
 
+def unsure_century(texts: np.ndarray, dates: np.ndarray) -> str | None:
+    """A date whose two-digit year is as likely to be a birth in the 1900s as a due date in the 2000s."""
+    years = 1970 + dates / (365.2425 * 86_400)
+    return next((text for text in texts[(years >= 2036) & (years < 2069)] if not re.search(r"\b20\d\d", text)), None)
+
+
 def unit_of(text: str) -> str:
-    """The currency sign before a number, or the unit after it."""
+    """The currency sign before a number, or the unit after it. A time, which is read as hours, has the unit ":"."""
+    if _TIME.fullmatch(text.lower()):
+        return ":"
     match = _UNIT.fullmatch(_ascii_like(text))
     return match[1] or match[2] if match else ""
 
@@ -86,9 +96,23 @@ def _number_pattern(decimal: str) -> re.Pattern[str]:
 
 def _number(decimal: str, unit: str, text: str) -> float:
     text = _ascii_like(text)
-    divisor = 100 if unit == "%" and "%" in text else 1
-    if unit:
-        text = re.sub(f" ?{re.escape(unit)} ?", "", text, count=1)
+    if unit == ":":
+        return _hours(text)
+    if not unit or unit not in text:
+        value = _bare_number(decimal, text)
+        return nan if unit == "%" and abs(value) > 1 else value  # beside 12%, 0.15 is a share, but 15 could be either
+    text = re.sub(f" *{re.escape(unit)} *", "", text, count=1)
+    return 0.0 if text == "-" else _bare_number(decimal, text) / (100 if unit == "%" else 1)  # "$ -" is a zero
+
+
+def _hours(text: str) -> float:
+    if not (match := _TIME.fullmatch(text.lower())):
+        return nan
+    hours = int(match[1]) % 12 + 12 * (match[4] == "pm") if match[4] else int(match[1])
+    return hours + int(match[2]) / 60 + float(match[3] or 0) / 3600
+
+
+def _bare_number(decimal: str, text: str) -> float:
     if text[:1] == "(" and text[-1:] == ")":  # accountants' negatives: (12) and 12-
         text = "-" + text[1:-1]
     elif text[-1:] == "-":
@@ -99,7 +123,7 @@ def _number(decimal: str, unit: str, text: str) -> float:
     if not match or not (match[2] or match[3]):
         return nan
     whole = re.sub(r"\D", "", match[2])
-    return float(f"{match[1]}{whole or 0}.{match[3] or 0}{match[4] or ''}") / divisor
+    return float(f"{match[1]}{whole or 0}.{match[3] or 0}{match[4] or ''}")
 
 
 def _iso_dates(texts: np.ndarray) -> np.ndarray | None:
@@ -110,7 +134,10 @@ def _iso_dates(texts: np.ndarray) -> np.ndarray | None:
 
 
 def _date(order: str, text: str) -> float:
-    match = _DATE.fullmatch(_ascii_like(text).lower())
+    text = _ascii_like(text).lower()
+    if alone := _MONTH.fullmatch(text):  # a month stands for its first day
+        text = f"{alone[1] or alone[4]}-{alone[2] or alone[3]}-1"
+    match = _DATE.fullmatch(text)
     if not match:
         return nan
     first, second, _, hour, rest, noon, zone = match.groups()
