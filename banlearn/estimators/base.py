@@ -89,7 +89,10 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
             if not table.named and set(table.columns) == set(columns) and tuple(table.columns) != columns:
                 raise BanlearnError("The columns of X are in another order than they were in fit.")
             stand_in = pd.DataFrame(columns=list(table.columns) if table.named else range(len(table.columns)))
-            validate_data(self, stand_in, reset=False, skip_check_array=True)
+            try:
+                validate_data(self, stand_in, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise BanlearnError(str(error)) from None
         return replace(table, columns=dict(zip(columns, table.columns.values(), strict=True)))
 
     def _table(self, X: Any) -> Table:

@@ -10,10 +10,11 @@ from sklearn.base import clone
 from banlearn import progress
 from banlearn.data.cells import plain
 from banlearn.data.table import as_target
-from banlearn.errors import BanlearnError
+from banlearn.errors import BanlearnError, DataWarning, listing, warn
 from banlearn.estimators.options import costs_of, prior_of, seed_of
 from banlearn.estimators.textbook import BANClassifier
 from banlearn.estimators.tuned import TunedBANClassifier
+from banlearn.model.fitted import best_classes
 
 FLOOR = 1e-15  # the probability granted to a class that the training folds never had
 
@@ -27,6 +28,8 @@ def cross_validate(
         raise BanlearnError(f"The table has {len(y)} labelled row(s), too few for {folds} folds. Lower `folds=`.")
     prior, costs = prior_of(clf.class_prior, target), costs_of(clf.costs, target)
     n_classes, rows = len(target.classes), np.arange(len(y))
+    if (rare := np.bincount(labels) < folds).any():
+        warn(f"With fewer rows than folds, {listing(map(plain, target.classes[rare]))} can hardly be judged.")
     fold = np.empty(len(y), int)
     shuffled = np.random.default_rng(seed_of(clf.random_state)).permutation(len(y))
     fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = rows % folds  # deals each class round the folds
@@ -40,11 +43,13 @@ def cross_validate(
         for name, model in models.items():
             with warnings.catch_warnings(), progress.muted():
                 warnings.filterwarnings("ignore", "Values not seen in training")  # rare values, as expected in folds
+                if k:
+                    warnings.simplefilter("ignore", DataWarning)  # the first fold has said how columns are read
                 present = np.unique(labels[train])
                 model.set_params(class_prior=None if prior is None else prior[present] / prior[present].sum())
                 probabilities[name][np.ix_(test, present)] = model.fit(X[train], y[train]).predict_proba(X.iloc[test])
 
-    decisions = {name: (p if costs is None else -p @ costs).argmax(1) for name, p in probabilities.items()}
+    decisions = {name: best_classes(p, costs) for name, p in probabilities.items()}
     figures = {}
     for name, p in probabilities.items():
         accuracy = float((decisions[name] == labels).mean())

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from banlearn.data.cells import plain
 from banlearn.data.discovery import column_name
@@ -24,7 +23,7 @@ def seed_of(random_state: Any) -> int:
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
     if isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31))
+        return int(random_state.randint(2**31))
     raise BanlearnError(f"`random_state=` must be a whole number from 0 up, or a RandomState; got {random_state!r}.")
 
 
@@ -60,15 +59,20 @@ def class_position(label: Any, target: Target, option: str) -> int:
     return texts.index(str(plain(label)))
 
 
+def _without_pandas(values: Any) -> Any:
+    """Each axis becomes a dict by its labels, or a list if it has only the default ones."""
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        return values
+    items = [_without_pandas(row) for _, row in values.iterrows()] if values.ndim == 2 else values.tolist()
+    return items if values.index.equals(pd.RangeIndex(len(values))) else dict(zip(values.index, items, strict=True))
+
+
 def _by_class(values: Any, target: Target, option: str, depth: int) -> Any:
     """Nested lists in the order of the classes, from mappings by label or from sequences."""
-    if isinstance(values, pd.DataFrame | pd.Series):
-        if values.index.equals(pd.RangeIndex(len(values))):
-            values = values.to_numpy()
-        else:
-            values = dict(values.iterrows() if values.ndim == 2 else values.items())
+    values = _without_pandas(values)
     if not isinstance(values, Mapping):
-        return values
+        inner = depth > 1 and isinstance(values, list | tuple)
+        return [_by_class(row, target, option, depth - 1) for row in values] if inner else values
     placed = {class_position(label, target, option): value for label, value in values.items()}
     if absent := [plain(label) for c, label in enumerate(target.classes) if c not in placed]:
         raise BanlearnError(f"`{option}=` has no entry for {listing(absent)}.")
@@ -105,9 +109,7 @@ def costs_of(costs: Any, target: Target) -> np.ndarray | None:
 
 def jsonable(value: Any) -> Any:
     """A parameter's value as JSON data that means the same. Labels become text, which matches them."""
-    if isinstance(value, pd.DataFrame | pd.Series):
-        positional = value.index.equals(pd.RangeIndex(len(value)))
-        value = value.to_numpy() if positional else value.T.to_dict() if value.ndim == 2 else value.to_dict()
+    value = _without_pandas(value)
     if isinstance(value, Mapping):
         return {str(plain(key)): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset | range | np.ndarray | pd.Index):

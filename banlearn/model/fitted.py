@@ -68,6 +68,9 @@ class Model:
         return self.structure.schema
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each row's most probable label or, given costs, the one with the least expected cost."""
-        merit = probabilities if self.costs is None else -(probabilities @ self.costs)
-        return self.schema.target.classes[merit.argmax(1)]
+        return self.schema.target.classes[best_classes(probabilities, self.costs)]
+
+
+def best_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+    """Each row's most probable class or, given costs, the one with the least expected cost."""
+    return probabilities.argmax(1) if costs is None else (probabilities @ costs).argmin(1)

@@ -14,8 +14,8 @@ def summary(model: Model) -> str:
     shown = ", ".join(labels[:20]) + (f" and {len(labels) - 20:,} more" if len(labels) > 20 else "")
     lines = [
         f"{'Tuned BAN' if model.tuning else 'BAN'} for {schema.target.name}: "
-        f"{structure.n_rows:,.0f} rows, {len(schema.attributes):,} attributes",
-        f"Classes: {shown}",
+        f"{structure.n_rows:,.0f} rows, {len(schema.attributes):,} attribute{'s' * (len(schema.attributes) != 1)}",
+        f"Classes: {shown}" + " (predictions minimise the expected cost)" * (model.costs is not None),
         repr(structure),
         "",
         "Columns, with their information about the class in nats, and how each was read:",
@@ -32,11 +32,12 @@ def summary(model: Model) -> str:
 def _tuning_lines(tuning: Tuning) -> list[str]:
     weights = sorted(tuning.attribute_weights.values()) or [0.0]
     return [
-        f"Tuned on {tuning.rows:,} distinct rows, to an inner held-out log loss of {tuning.held_out_log_loss:.3f}:",
-        f"  arcs       {len(tuning.interactions):,} for interactions, any others at penalty {tuning.penalty:g}",
-        f"  shrinkage  {tuning.shrinkage:.3g}",
-        f"  blend      {', '.join(f'{name} {share:.2f}' for name, share in tuning.blend.items())}",
-        f"  weights    from {weights[0]:.2f} to {weights[-1]:.2f} on the attributes' counts",
+        f"Tuning, on {tuning.rows:,} distinct rows (cross-validate for an honest estimate):",
+        f"  arcs for pairs that predict better together  {len(tuning.interactions):,}",
+        f"  penalty on the other arcs                    {tuning.penalty:g}",
+        f"  shrinkage of the tables                      {tuning.shrinkage:.3g}",
+        f"  attribute weights                            {weights[0]:.2f} to {weights[-1]:.2f}",
+        f"  blend of three fits                          {', '.join(f'{k} {v:.2f}' for k, v in tuning.blend.items())}",
     ]
 
 

@@ -55,10 +55,9 @@ def draw(graph: nx.DiGraph, figure: "Figure") -> "Figure":
     blues = require("matplotlib", "plot").colormaps["Blues"]
     for tree in trees:
         for name, centre in tree.centres.items():
-            shade = 0.85 * (nats[name] / most_nats) ** 0.7
+            shade = 0.5 * (nats[name] / most_nats) ** 0.7  # light enough for dark text
             _box(axes, centre, boxes[name], blues(shade))
-            ink = "white" if shade > 0.6 else INK
-            axes.text(*centre, label(name), size=9, ha="center", va="center", color=ink, **FONT)
+            axes.text(*centre, label(name), size=9, ha="center", va="center", color=INK, **FONT)
             for child, arc in forest[name].items():
                 thickness = 0.7 + 2.8 * (max(arc["gain"], 0) / most_gain) ** 0.7
                 _arrow(axes, _route(tree, boxes, name, child), tree.axis, thickness, INK)

@@ -16,7 +16,8 @@ class Constraints:
 
     def check(self, names: Sequence[str]) -> None:
         parents_from(self.required, names)
-        for parent, child in sorted(set(self.required) & set(self.forbidden)):
+        if both := set(self.required) & set(self.forbidden):
+            parent, child = min(both)
             raise BanlearnError(f"The arc {names[parent]!r} -> {names[child]!r} is both required and forbidden.")
 
     def weights(self, gains: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def _evidence(g: np.ndarray, h: np.ndarray, ridge: float) -> np.ndarray:
 def _residuals(rows: Rows, scores: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each class that has a score of its own, the rows' weighted residuals and their variances."""
     probabilities = np.maximum(softmax(scores, axis=0), 1e-9)
-    for c in range(rows.n_classes == 2, rows.n_classes):
+    for c in [1] if rows.n_classes == 2 else range(rows.n_classes):
         residuals = (rows.labels == c) - probabilities[c]
         # Half the model's variance and half the observed one, so that a few surprises can't fake a pattern.
         variances = (probabilities[c] * (1 - probabilities[c]) + residuals**2) / 2

@@ -143,3 +143,10 @@ def test_a_prior_moves_the_odds_and_costs_move_only_the_decision(Model, german):
         clf = Model(costs=costs).fit(X, y)
         np.testing.assert_array_equal(clf.predict_proba(X), p)
         np.testing.assert_array_equal(clf.predict(X) == "bad", 5 * p[:, 0] > p[:, 1])
+
+
+def test_each_axis_of_a_cost_frame_goes_by_its_labels(german):
+    X, y = german
+    expected = BANClassifier(costs=[[0, 5], [1, 0]]).fit(X, y).predict(X)
+    swapped = pd.DataFrame({"good": [5, 0], "bad": [0, 1]})
+    np.testing.assert_array_equal(BANClassifier(costs=swapped).fit(X, y).predict(X), expected)
