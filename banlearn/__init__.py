@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from banlearn.estimators.tuned import TunedBANClassifier
     from banlearn.files.tables import read_table
 
+__version__ = "0.1.0"
+
 __all__ = [
     "BANClassifier",
     "BanlearnError",

@@ -24,7 +24,7 @@ def check_attributes(count: int) -> None:
 def check_classes(count: int, target: str) -> None:
     if count > MAX_CLASSES:
         raise BanlearnError(
-            f"The target {target!r} has {count:,} classes and the limit is {MAX_CLASSES:,}. "
+            f"The target {target!r} has at least {count:,} classes and the limit is {MAX_CLASSES:,}. "
             "Check that it is the right column, or merge rare classes."
         )
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from banlearn import __version__
 from banlearn.cli.options import ColumnOptions, FileOptions, Json, ModelOptions, ModelPath, Table, Target, with_groups
 from banlearn.cli.terminal import guarded
 
@@ -22,6 +23,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def command(*examples: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

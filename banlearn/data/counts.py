@@ -123,7 +123,7 @@ class RowCounts:
         cells = self.levels[left[0]] * self.levels[right[0]]
         if g in self._planes and h in self._planes and cells <= 49:
             return self._from_planes(self._planes[g][some], self._planes[h][others], left, right, upper)
-        if cells <= 25 and len(left) * len(right) >= 32:
+        if cells <= 25 and len(left) * len(right) >= 32 and len(self.rows) < 30_000:
             return np.ascontiguousarray(kernels.product(self.rows, left, right))
         n = np.ascontiguousarray(kernels.scatter(self.rows, left, right, upper, self._kernels.histogram))
         return np.where(np.tri(len(left), k=-1, dtype=bool), n.transpose(0, 2, 1, 4, 3), n) if upper else n

@@ -98,7 +98,7 @@ def histogram(high: np.ndarray, base: int, low: np.ndarray, weights: np.ndarray 
 
 
 def product(rows: Rows, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A product of one-hot matrices: the kernel for weighted rows with few levels, which bits can't count."""
+    """A product of one-hot matrices: the kernel for many short columns that bits can't count."""
     r, s = rows.levels[left[0]], rows.levels[right[0]]
     n = np.zeros((rows.n_classes, r * len(left), s * len(right)))
     for start in range(0, len(rows), 4096):

@@ -43,7 +43,7 @@ class Structure:
     n_parameters : int
         Free parameters, the class's included.
     criterion : str
-        The score that `cost` and `gains` are in.
+        The score that `cost` and `gains` are in. For a tuned model it is "tuned", and `cost` is the MDL.
     cost : float
         The structure's cost under that score and its penalty.
     gains, arc_information, class_information : ndarray

@@ -15,12 +15,14 @@ from banlearn.threads import thread_count, thread_map
 
 SEPARATORS = ",;\t|"
 FIRST_CHARACTERS, BLOCK_CHARACTERS, COLUMN_CHARACTERS = 2**18, 2**23, 4_000
-LONGEST_CELL = 2**24
+HEAD_CHARACTERS, LONGEST_CELL = 2**20, 2**24
 
 
 def open_delimited(file: TextIO, options: ReadOptions, progress: Callable[[], float]) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-    head = list(islice(file, HEADER_ROWS))
+    head = list(islice(file, 4))
+    longest = max(map(len, head), default=1)  # a file far too wide is refused sooner if few of its lines are parsed
+    head += islice(file, min(HEADER_ROWS - 4, HEAD_CHARACTERS // longest))
     if not any(line.strip() for line in head):
         raise BanlearnError("The file is empty.")
     if "\0" in head[0].strip("\0\n"):

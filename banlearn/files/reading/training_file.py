@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from banlearn import limits
 from banlearn.data.cells import Cells
 from banlearn.data.table import Chunk, Table, as_target
 from banlearn.errors import BanlearnError, listing, warn
@@ -33,7 +34,10 @@ class TrainingFile(TableFile):
         self._n_blank += int(blank.sum())
         if self.target is None:
             return skipped
-        unlabelled = rows_with(tidied(unpacked(block[self.target])), self.options.gap_texts) & ~skipped
+        labels = tidied(unpacked(block[self.target]))
+        if len(labels.factorized[1]) > 2 * limits.MAX_CLASSES:  # too many, however they are spelt: don't read on
+            limits.check_classes(len(labels.factorized[1]), self.target)
+        unlabelled = rows_with(labels, self.options.gap_texts) & ~skipped
         self._n_unlabelled += int(unlabelled.sum())
         return skipped | unlabelled
 
