@@ -1,6 +1,8 @@
 """Time a million rows of text and floats with gaps against pandas.read_csv, and prediction with gaps against none."""
 
+import os
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +25,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "mixed.csv")
         hide(X, 0.05).assign(label=y).to_csv(path, index=False)
-        reading = seconds(lambda: pd.read_csv(path), 2)
         gappy = pd.read_csv(path)
-    labels = gappy.pop("label")
-    fitting = seconds(lambda: BANClassifier().fit(gappy, labels), 2)
-    print(f"read_csv {reading:.2f} s; fit {fitting:.2f} s, {fitting / reading:.2f}× that")
+        labels = gappy.pop("label")
+        jobs = lambda: pd.read_csv(path), lambda: BANClassifier().fit(gappy, labels)
+        for kernels in ("numpy", "numba") if find_spec("numba") else ("numpy",):
+            os.environ["BANLEARN_KERNELS"] = kernels
+            # In turns, so that a busy spell on the machine slows both.
+            reading, fitting = np.min([[seconds(job, 1) for job in jobs] for _ in range(5)], axis=0)
+            print(f"read_csv {reading:.2f} s; fit with {kernels} {fitting:.2f} s, {fitting / reading:.2f}× that")
     tuning = seconds(lambda: TunedBANClassifier().fit(gappy, labels), 1)
     print(f"tuned fit {tuning:.1f} s, {tuning / reading:.1f}× read_csv")
     for name, table, rows in (("mixed", gappy, X[:100_000]), ("categorical", discrete, discrete[:100_000])):

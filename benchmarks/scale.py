@@ -54,8 +54,9 @@ def main() -> None:
         for values in ("text", "digits"):
             for rows in (most // 10, most):
                 run("-c", WRITE, path, rows, values)
-                reading, _ = run("-c", READ, path)
-                fitting, peak = run("-m", "banlearn", "fit", path, "--target", "class")
+                jobs = ("-c", READ, path), ("-m", "banlearn", "fit", path, "--target", "class")
+                reads, fits = zip(*([run(*job) for job in jobs] for _ in range(3)), strict=True)  # in turns
+                reading, fitting, peak = min(reads)[0], min(fits)[0], max(peak for _, peak in fits)
                 print(
                     f"{rows:>10,} × 30 {values:6}: read_csv {reading:5.1f} s; fit {fitting:5.1f} s, "
                     f"{fitting / reading:.2f}× that, peak {peak:,.0f} MB",

@@ -3,12 +3,13 @@
 import argparse
 import os
 import shutil
-import subprocess
+import signal
 import sys
 import tempfile
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
 
 import pandas as pd
 from common import planted, seconds
@@ -67,13 +68,16 @@ def measure(tool: str, job: str, path: str, repeats: int) -> float:
 
 
 def run(command: list[str], timeout: float, kernels: str = "auto") -> float | str:
-    try:
-        done = subprocess.run(
-            command, capture_output=True, text=True, timeout=timeout, env=os.environ | {"BANLEARN_KERNELS": kernels}
-        )
-    except subprocess.TimeoutExpired:
-        return f"timed out at {timeout:.0f} s"
-    return f"failed: {done.stderr.strip().splitlines()[-1:]}" if done.returncode else float(done.stdout.split()[-1])
+    environment = os.environ | {"BANLEARN_KERNELS": kernels}
+    with Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=environment, start_new_session=True) as child:
+        try:
+            output, errors = child.communicate(timeout=timeout)
+        except TimeoutExpired:
+            return f"timed out at {timeout:.0f} s"
+        finally:
+            if child.returncode is None:
+                os.killpg(child.pid, signal.SIGKILL)  # its workers too, or they would slow the next tool
+    return f"failed: {errors.strip().splitlines()[-1:]}" if child.returncode else float(output.split()[-1])
 
 
 def compare(job: str, folder: Path, options: argparse.Namespace) -> dict[str, float | str]:
