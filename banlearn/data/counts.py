@@ -68,9 +68,9 @@ class RowCounts:
         self.rows, self.levels = rows, rows.levels
         self._gaps = [bool(len(codes) and codes.min() < 0) for codes in rows.codes]
         side = isqrt(BLOCK_CELLS // rows.n_classes)
-        if len(rows) > 100_000:
-            side = min(side, 64)  # enough blocks to share out among threads
-        self.groups = _grouped(list(zip(self.levels, self._gaps, strict=True)), lambda i: side // self.levels[i])
+        # Long rows need enough blocks to share out among threads, yet `scatter` needs a few columns to bundle.
+        sizes = [min(side // r, max(64 // r, 8)) if len(rows) > 100_000 else side // r for r in self.levels]
+        self.groups = _grouped(list(zip(self.levels, self._gaps, strict=True)), sizes.__getitem__)
         self._kernels = choose_kernels(self._seconds())
         self._planes: dict[int, np.ndarray] = {}
         self._singles: dict[int, np.ndarray] = {}

@@ -21,6 +21,8 @@ def count(source: Source, schema: Schema, n_rows: int, threads: int) -> Counts:
     if cells > SMALL_STORE and source.local and codes_fit:
         return RowCounts(gather(source, schema, threads), threads)
     limits.check_stored_counts(schema.levels, n_classes)
+    if cells <= SMALL_STORE and not source.in_memory:  # too few blocks of pairs to share out, so share out the chunks
+        return source.fold("Counting", partial(count_chunk, schema, 1), add, min(threads, 4))
     return source.fold("Counting", partial(count_chunk, schema, threads), add)
 
 

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Protocol, TypeVar
 
 from banlearn.data.table import Chunk
+from banlearn.threads import thread_map
 
 T = TypeVar("T")
 
@@ -19,13 +20,16 @@ class Source(Protocol):
     def local(self) -> bool:
         """Whether the rows pass through this process, so that it may keep their codes."""
 
-    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
-        """Visit each chunk, with its number, and merge the results in order. `merge` must not change its arguments."""
+    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
+        """Visit each chunk, with its number, and merge the results in order. `merge` must not change its arguments.
+
+        A local source visits up to `threads` chunks at once.
+        """
 
 
 @dataclass(frozen=True)
 class Chunks:
-    """Chunks visited one after another. `read` is told the stage of the work, for its progress bar."""
+    """Chunks read one after another. `read` is told the stage of the work, for its progress bar."""
 
     read: Callable[[str], Iterable[Chunk]]
     in_memory: bool = False
@@ -35,5 +39,5 @@ class Chunks:
     def of(cls, chunk: Chunk) -> "Chunks":
         return cls(lambda _stage: [chunk], in_memory=True)
 
-    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
-        return reduce(merge, (visit(chunk, k) for k, chunk in enumerate(self.read(stage))))
+    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
+        return reduce(merge, thread_map(lambda at: visit(at[1], at[0]), enumerate(self.read(stage)), threads, ahead=1))

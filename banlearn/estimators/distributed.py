@@ -48,7 +48,7 @@ class Partitions:
             raise BanlearnError(f"The partitions must match, but {counts}. Take them from one Dask frame.")
         return cls(list(zip(*parts.values(), strict=True)))
 
-    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
+    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
         delayed = require("dask", "dask").delayed
         visitor = delayed(partial(_visit, visit), traverse=False)
         merger = delayed(partial(reduce, merge), traverse=False)

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, read_table
 from banlearn.files.predictions import as_text
-from banlearn.files.reading import delimited
+from banlearn.files.reading import delimited, splitting
 from banlearn.files.reading.blocks import unpacked
+from banlearn.files.reading.parsing import packed_numbers
 from tests.support import ROOT
 
 CLEAN = "colour,size,when,class\nred,1234.5,2024-01-31,yes\nblue,-2,2024-02-03,no\nNone,,,yes\n"
@@ -149,13 +150,19 @@ def test_a_single_column_is_not_split_and_signed_labels_stay_as_written(read):
     assert read("x,y\n1,+1\n2,-1\n", target="y").y.tolist() == ["+1", "-1"]
 
 
-@given(st.lists(st.lists(st.text('ab,"\n;', max_size=4), min_size=3, max_size=3), max_size=30), st.integers(1, 60))
+CELLS = st.text('ab,"\n;', max_size=4) | st.builds(
+    lambda k, end: "a" * k + end, st.integers(0, 50), st.text("bé", max_size=2)
+)
+
+
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), max_size=40), st.integers(1, 60) | st.just(10_000))
 def test_blocks_of_any_size_read_as_the_csv_module_does(rows, size):
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "FIRST_CHARACTERS", size)
         patch.setattr(delimited, "BLOCK_CHARACTERS", size)
         patch.setattr(delimited, "COLUMN_CHARACTERS", 1)
+        patch.setattr(splitting, "TILE_CELLS", 1)
         blocks = delimited._blocks(io.StringIO(text.getvalue()), "", ",", 3, 0)
         found = [
             list(row)
@@ -227,6 +234,24 @@ def test_formulas_are_written_as_text_and_ordinary_labels_are_not_changed():
 def test_a_label_spelt_like_the_target_is_not_a_header(read, labels):
     with pytest.raises(BanlearnError, match=r"no column 'default'.*'a', 'b', 'Label'"):
         read("a,b,Label\n" + "".join(f"{k},u,{label}\n" for k, label in enumerate(labels)), target="default")
+
+
+@given(
+    st.lists(
+        st.from_regex(r"-?(0|[1-9][0-9]{0,11})?\.[0-9]{1,12}", fullmatch=True)
+        | st.text("123.-+e", min_size=1, max_size=6),
+        min_size=1,
+        max_size=5,
+    )
+)
+def test_packed_numbers_are_pythons_to_the_last_bit(texts):
+    values = packed_numbers(np.array(texts, "S32"), ".", set())
+    try:
+        expected = [float(text) for text in texts]
+    except ValueError:
+        assert values is None
+    else:
+        assert values.tobytes() == np.array(expected).tobytes()
 
 
 def test_stray_quotes_swallow_no_rows(read):

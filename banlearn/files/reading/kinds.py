@@ -67,6 +67,8 @@ class Clues:
         self.twofold: dict[str, str] = {}  # by kind, a text that two styles read differently
         self.has_codes = self.typed = False
         self.unsure_century: str | None = None
+        self._last_texts: list[str] = []
+        self._unread: dict[str, np.ndarray] = {}
 
     @property
     def spellings(self) -> dict[str, float]:
@@ -112,14 +114,21 @@ class Clues:
         texts, sizes = texts[real], sizes[real]
         if not len(texts):
             return
-        self.unit = self.unit or _shared_unit(texts, late=self.cells > 0)
+        if (listed := texts.tolist()) != self._last_texts:  # a column of categories shows the same ones in each block
+            self._last_texts, self._unread = listed, self._try_styles(texts)
         self.cells += int(sizes.sum())
+        for style, unread in self._unread.items():
+            self.misses[style].cells += int(sizes @ unread)
+
+    def _try_styles(self, texts: np.ndarray) -> dict[str, np.ndarray]:
+        """Take note of how each style reads those texts, and return which of them it can't."""
+        self.unit = self.unit or _shared_unit(texts, late=self.cells > 0)
         self.has_codes = self.has_codes or bool(_CODE.search("\n".join(texts)))
         readings: dict[str, np.ndarray] = {}
+        unread_by = {}
         for style, misses in self.misses.items():
             values = parse(texts, style, self.unit, give_up=True)
-            unread = np.isnan(values)
-            misses.cells += int(sizes[unread].sum())
+            unread = unread_by[style] = np.isnan(values)
             misses.examples = sorted({*misses.examples, *texts[unread][:50]})[:4]
             if unread.any():
                 continue
@@ -127,6 +136,7 @@ class Clues:
                 self.twofold.setdefault(kind_of(style), min(texts[differs]))
             if kind_of(style) == "date":
                 self.unsure_century = self.unsure_century or unsure_century(texts, values)
+        return unread_by
 
     @property
     def varied(self) -> bool:

@@ -15,6 +15,7 @@ from banlearn.data.cells import seconds
 
 DATE_STYLES = ("dmy", "mdy", "ymd")
 
+_POWERS_OF_TEN = np.array([float(10**k) for k in range(19)])
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _UNIT = re.compile(
     r"[-+(]?(?:([$€£¥₹]) ?[-+]?[\d.,' ]*\d|[\d.,' ]*\d ?([$€£¥₹%°]|°?[^\W\d_][^\W\d_]{0,7}(?:/\w+)?))\)?"
@@ -81,9 +82,27 @@ def packed_numbers(texts: np.ndarray, decimal: str, gaps: set[str]) -> np.ndarra
         return None
     values = np.full(len(texts), nan)
     try:
-        values[present] = np.frombuffer(data.replace(b",", b"."), texts.dtype)
+        values[present] = _floats(np.frombuffer(data.replace(b",", b"."), texts.dtype))
     except ValueError:
         return None
+    return values
+
+
+def _floats(texts: np.ndarray) -> np.ndarray:
+    """As texts.astype(float), but faster on short decimals: up to 15 digits over a power of ten round correctly."""
+    chars = texts.view(np.uint8).reshape(len(texts), texts.itemsize)[:, :18].T.copy()
+    whole, (digits, places, points) = np.zeros(len(texts)), np.zeros((3, len(texts)), np.uint8)
+    for char in chars[: np.count_nonzero(chars.any(1))]:
+        is_digit = (digit := char - ord("0")) < 10
+        whole *= 1 + 9 * is_digit.view(np.uint8)
+        whole += digit * is_digit
+        digits += is_digit
+        places += is_digit * points.astype(bool)
+        points += char == ord(".")
+    negative = chars[0] == ord("-")
+    short = (digits + points + negative == (chars != 0).sum(0, np.uint8)) & (digits > 0) & (digits <= 15) & (points < 2)
+    values = np.where(negative, -whole, whole) / _POWERS_OF_TEN[places]
+    values[~short] = texts[~short].astype(float)
     return values
 
 
