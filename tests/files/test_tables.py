@@ -254,6 +254,10 @@ def test_packed_numbers_are_pythons_to_the_last_bit(texts):
         assert values.tobytes() == np.array(expected).tobytes()
 
 
+def test_a_no_break_space_is_a_space(read):
+    assert read("x,y\nNew York,a\nNew\xa0York,b\nNew\u202fYork,a\n").x.tolist() == ["New York"] * 3
+
+
 def test_stray_quotes_swallow_no_rows(read):
     with pytest.raises(BanlearnError, match=r"Line 2 .*quotes"):
         read('a,b\n"Big deal,1\nplain,2\na 5" nail,3\n')

@@ -33,8 +33,8 @@ def block_rows(width: int) -> int:
 
 
 def tidy(text: str) -> str:
-    """Without spaces around it or NUL padding, and with each accent written one way."""
-    return unicodedata.normalize("NFC", text.replace("\0", "").strip())
+    """Without spaces around it or NUL padding, and with each accent and no-break space written one way."""
+    return unicodedata.normalize("NFC", text.replace("\0", "").replace("\xa0", " ").replace("\u202f", " ").strip())
 
 
 def name_key(name: str) -> str:
