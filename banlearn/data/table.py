@@ -10,7 +10,7 @@ from scipy import sparse
 
 from banlearn import limits
 from banlearn.data.cells import Cells, as_cells, code_type, count_codes, plain, recode
-from banlearn.errors import BanlearnError, listing
+from banlearn.errors import BanlearnError, SparseInputError, listing
 from banlearn.threads import thread_count, thread_map
 
 
@@ -74,7 +74,7 @@ class Chunk:
 
 def as_table(X: Any, n_jobs: int | None = None) -> Table:
     if sparse.issparse(X):
-        raise BanlearnError("X is a sparse matrix, and sparse input is not supported. Pass X.toarray().")
+        raise SparseInputError("X is a sparse matrix, and sparse input is not supported. Pass X.toarray().")
     if hasattr(type(X), "collect"):
         raise BanlearnError("X is a lazy frame. Pass X.collect().")
     if hasattr(type(X), "column_names"):  # pyarrow
