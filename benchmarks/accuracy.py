@@ -43,7 +43,7 @@ MODELS = {
 }
 
 
-def tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+def tables(folder: Path, most_rows: int) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     manifest = json.loads(path.read_text()) if (path := folder / "manifest.json").exists() else {}
     for path in sorted(folder.glob("*.csv*")):
         name = path.name.partition(".csv")[0]
@@ -54,7 +54,7 @@ def tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
             X = X.astype(dict.fromkeys(manifest[name]["numeric"], float))
         else:
             continue
-        X = X.sample(9000, random_state=0) if len(X) > 9000 else X
+        X = X.sample(most_rows, random_state=0) if len(X) > most_rows else X
         y = X.pop(X.columns[-1])
         X.columns = [f"x{j}" for j in range(X.shape[1])]  # LightGBM refuses some names
         yield name, X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category")), y
@@ -102,12 +102,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", default=Path(__file__).parents[1] / "data")
     parser.add_argument("--plot", type=Path, help="write a calibration plot here")
+    parser.add_argument("--rows", type=int, default=9000, help="cut longer tables to a sample of this many")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     results = pd.concat(
         (
             predictions(make_model, X, y).assign(table=name, model=model)
-            for name, X, y in tables(options.folder)
+            for name, X, y in tables(options.folder, options.rows)
             for model, make_model in MODELS.items()
         ),
         ignore_index=True,
