@@ -13,6 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 LARGE_JOB = 5_000_000  # table cells; below this, starting threads costs more than it saves
+CHUNK_THREADS = 4  # each holds a chunk of a file, so more would make memory grow with the cores
 
 
 def thread_count(n_jobs: int | None, cells: float = float("inf")) -> int:

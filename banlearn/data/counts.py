@@ -1,7 +1,7 @@
 """Counts of every pair of attributes by class: taken from rows on demand, or stored so that chunks add up."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, isqrt
@@ -53,12 +53,12 @@ def block_indices(counts: Counts) -> Iterator[tuple[int, int]]:
     return ((g, h) for g in range(size) for h in range(g, size))
 
 
-def _grouped(keys: Sequence[Hashable], most: Callable[[int], int]) -> list[np.ndarray]:
-    """Attributes with equal keys, in even groups of at most most(i) each."""
+def _grouped(keys: Sequence[Hashable], most: Sequence[int]) -> list[np.ndarray]:
+    """Attributes with equal keys, in even groups of at most most[i] each."""
     members = defaultdict(list)
     for i, key in enumerate(keys):
         members[key].append(i)
-    return [part for same in members.values() for part in np.array_split(same, -(-len(same) // max(1, most(same[0]))))]
+    return [part for same in members.values() for part in np.array_split(same, -(-len(same) // max(1, most[same[0]])))]
 
 
 class RowCounts:
@@ -68,9 +68,9 @@ class RowCounts:
         self.rows, self.levels = rows, rows.levels
         self._gaps = [bool(len(codes) and codes.min() < 0) for codes in rows.codes]
         side = isqrt(BLOCK_CELLS // rows.n_classes)
-        # Long rows need enough blocks to share out among threads, yet `scatter` needs a few columns to bundle.
+        # A long table needs enough blocks to share out among threads, yet `scatter` needs a few columns to bundle.
         sizes = [min(side // r, max(64 // r, 8)) if len(rows) > 100_000 else side // r for r in self.levels]
-        self.groups = _grouped(list(zip(self.levels, self._gaps, strict=True)), sizes.__getitem__)
+        self.groups = _grouped(list(zip(self.levels, self._gaps, strict=True)), sizes)
         self._kernels = choose_kernels(self._seconds())
         self._planes: dict[int, np.ndarray] = {}
         self._singles: dict[int, np.ndarray] = {}
@@ -200,7 +200,7 @@ class StoredCounts:
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
-        return _grouped(self.levels, lambda i: isqrt(BLOCK_CELLS // len(self.classes)) // self.levels[i])
+        return _grouped(self.levels, [isqrt(BLOCK_CELLS // len(self.classes)) // r for r in self.levels])
 
     @cached_property
     def _starts(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
 from banlearn.data.table import Chunk
+from banlearn.threads import CHUNK_THREADS
 
 SMALL_STORE = 2**20  # counts worth keeping after any fit, so that partial_fit can go on from them
 
@@ -22,7 +23,7 @@ def count(source: Source, schema: Schema, n_rows: int, threads: int) -> Counts:
         return RowCounts(gather(source, schema, threads), threads)
     limits.check_stored_counts(schema.levels, n_classes)
     if cells <= SMALL_STORE and not source.in_memory:  # too few blocks of pairs to share out, so share out the chunks
-        return source.fold("Counting", partial(count_chunk, schema, 1), add, min(threads, 4))
+        return source.fold("Counting", partial(count_chunk, schema, 1), add, min(threads, CHUNK_THREADS))
     return source.fold("Counting", partial(count_chunk, schema, threads), add)
 
 

@@ -11,7 +11,7 @@ from banlearn.errors import BanlearnError
 from banlearn.files.reading.blocks import HEADER_ROWS, Block, Sheet, column_names, find_header, from_rows
 from banlearn.files.reading.options import ReadOptions
 from banlearn.files.reading.splitting import split
-from banlearn.threads import thread_count, thread_map
+from banlearn.threads import CHUNK_THREADS, thread_count, thread_map
 
 SEPARATORS = ",;\t|"
 FIRST_CHARACTERS, BLOCK_CHARACTERS, COLUMN_CHARACTERS = 2**18, 2**23, 4_000
@@ -28,7 +28,8 @@ def open_delimited(file: TextIO, options: ReadOptions, progress: Callable[[], fl
     if "\0" in head[0].strip("\0\n"):
         raise BanlearnError('The file is not text in this encoding. If it is UTF-16, pass `encoding="utf-16"`.')
     separator, header, line = _layout(head, options.header_names)
-    blocks = _blocks(file, "".join(head[line:]), separator, len(header), line, min(4, thread_count(options.n_jobs)))
+    threads = min(thread_count(options.n_jobs), CHUNK_THREADS)
+    blocks = _blocks(file, "".join(head[line:]), separator, len(header), line, threads)
     return Sheet(
         column_names(header), ((block, progress()) for block in blocks), decimal=None if separator == ";" else "."
     )

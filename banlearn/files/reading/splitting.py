@@ -86,11 +86,11 @@ def _column(parts: list[np.ndarray]) -> Cells:
         used = np.flatnonzero(table >= 0)
         if len(used) > 500:
             break
-        if all(np.array_equal(part, part[table].take(slots, mode="wrap")) for part in parts):
+        if all(np.array_equal(part, part[table].take(slots)) for part in parts):
             ranks = np.empty(2**bits, code_type(len(used)))
             ranks[used] = np.arange(len(used))
             texts = np.array([cell.decode() for cell in packed(table[used]).tolist()], object)
-            return Cells("text", texts, ranks.take(slots, mode="wrap"))
+            return Cells("text", texts, ranks.take(slots))
     return Cells("text", packed(slice(None)))
 
 
