@@ -36,6 +36,11 @@ def random_table(seed, attributes=None, rows=None, gaps=0.0):
     return X.mask(rng.random(X.shape) < gaps), pd.Series([f"c{c}" for c in columns[0]], name="label")
 
 
+def mixed_table(seed):
+    X, y = random_table(seed, gaps=0.1)
+    return X.assign(number=(y == "c0") + np.random.default_rng(seed).normal(size=len(y)).round(1)), y
+
+
 def awkward_table():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=600)
@@ -87,7 +92,7 @@ def summed_posterior(clf, row):
     return totals / totals.sum()
 
 
-def assert_same_model(one, other, X):
+def assert_same_model(one, other, X, atol=1e-10):
     assert one.structure_.arcs == other.structure_.arcs
-    np.testing.assert_allclose(one.structure_.mdl, other.structure_.mdl, rtol=1e-10)
-    np.testing.assert_allclose(one.predict_proba(X), other.predict_proba(X), atol=1e-10)
+    np.testing.assert_allclose(one.structure_.mdl, other.structure_.mdl, rtol=atol)
+    np.testing.assert_allclose(one.predict_proba(X), other.predict_proba(X), atol=atol)

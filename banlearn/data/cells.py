@@ -1,61 +1,43 @@
 """One column of the user's table, freed of its dtype."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from math import isfinite
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from banlearn.data.codes import code_type, count_codes, recode
 from banlearn.errors import BanlearnError
 
 Kind = Literal["text", "number", "date"]
-Level = bool | int | float | str
+Value = bool | int | float | str
 
-MISSING = -1
+EXACT_INTEGERS = 2**53  # beyond this, a float can't tell neighbouring whole numbers apart
+NARROW_RANGE = 127  # whole numbers this close together are their own int8 codes, which saves hashing them
 
 
-def plain(value: Any) -> Level:
-    """The Python scalar that stands for a value as a level: 2.0 and np.int8(2) are both 2."""
+def plain(value: Any) -> Value:
+    """The Python scalar that stands for a value: 2.0 and np.int8(2) are both 2."""
     if type(value) in (str, int, bool):
         return value
     if isinstance(value, np.bool_):
         return bool(value)
     if isinstance(value, np.integer):
         return int(value)
-    if isinstance(value, float | np.floating | Decimal) and isfinite(value):
+    if isinstance(value, float | np.floating | Decimal):
         number = float(str(value))  # through text, so that float32's 0.1 is 0.1
         return int(number) if number.is_integer() else number
     return str(value)
-
-
-def code_type(levels: int) -> type[np.signedinteger]:
-    return np.int8 if levels <= 127 else np.int16 if levels <= 32_767 else np.int32
-
-
-def recode(codes: np.ndarray, new: np.ndarray, gap: int = MISSING) -> np.ndarray:
-    """Replace code k by new[k], and a missing code by `gap`."""
-    lookup = np.append(new, gap)
-    dtype = code_type(lookup.max() + 1)
-    if gap == MISSING and codes.dtype == dtype and (new == np.arange(len(new))).all():
-        return codes
-    return lookup.astype(dtype).take(codes)
-
-
-def count_codes(codes: np.ndarray, levels: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """How often each code occurs, missing ones aside."""
-    if weights is None and levels <= 16:  # comparing bytes beats bincount's widening to int64
-        return np.array([np.count_nonzero(codes == k) for k in range(levels)])
-    return np.bincount(codes.astype(np.intp) + 1, weights, levels + 1)[1:]
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     """A column: either one number per row, or distinct `values` and a code per row.
 
-    Dates are seconds since 1970, in UTC. A gap is NaN, or the code -1.
+    Dates are seconds since 1970, in UTC. A gap is NaN, or the code GAP.
     """
 
     kind: Kind
@@ -75,40 +57,71 @@ class Cells:
         values = np.ascontiguousarray(self.values)
         if values.dtype.kind in "iu" and len(values):
             low, high = values.min(), values.max()
-            if int(high) - int(low) < 127:
+            if int(high) - int(low) < NARROW_RANGE:
                 return (values - low).astype(np.int8), np.array(range(int(low), int(high) + 1), values.dtype)
         codes, distinct = pd.factorize(values)
         return codes.astype(code_type(len(distinct))), distinct
 
-    def numbers(self, name: str, kind: Kind) -> np.ndarray:
-        """One float per row, reading text as numbers or dates if need be."""
+    @property
+    def gaps(self) -> np.ndarray:
+        """Whether each row is a gap."""
+        return pd.isna(self.values) if self.codes is None else self.codes < 0
+
+    def numbers(self, name: str, kind: Kind, origin: int = 0) -> np.ndarray:
+        """One float per row, counted from `origin`. Text is read as that kind."""
         values = self.values
         if self.kind == "text":
-            values = _parse(self, name, kind)
-        elif self.kind != kind and not pd.isna(values).all():
+            values = self._parsed(name, kind)
+        elif self.kind != kind and not self.gaps.all():
             raise BanlearnError(f"Column {name!r} should hold {kind}s, but it holds {self.kind}s.")
+        if origin:
+            values = values.astype(object) - origin  # as Python's integers, which neither round nor overflow
         values = values.astype(np.float64, copy=False)
         return values if self.codes is None else np.append(values, np.nan).take(self.codes)
+
+    def _parsed(self, name: str, kind: Kind) -> np.ndarray:
+        codes, texts = self.factorized
+        if kind == "date":
+            parsed = seconds(pd.to_datetime(texts.astype(str), format="ISO8601", errors="coerce", utc=True))
+        else:
+            parsed = np.asarray(pd.to_numeric(texts, errors="coerce"))
+        unread = pd.isna(parsed) & (count_codes(codes, len(texts)) > 0)
+        if unread.any():
+            raise BanlearnError(
+                f"Column {name!r} should hold {kind}s, but it holds {plain(texts[unread][0])!r}. "
+                "To read a file as the model's training table was read, use read_table(path, like=model)."
+            )
+        return parsed
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         if self.codes is None:
             return Cells(self.kind, self.values[rows])
         return Cells(self.kind, self.values, self.codes[rows], self.ordered)
 
+    @staticmethod
+    def concatenate(parts: "Sequence[Cells]", name: str) -> "Cells":
+        """The parts' rows in one column, which shares no memory with them."""
+        kinds = {part.kind for part in parts if not part.gaps.all()} or {parts[0].kind}
+        kind = common_kind(kinds, name)
+        if all(part.codes is None and part.values.dtype == parts[0].values.dtype for part in parts):
+            return Cells(kind, np.concatenate([part.values for part in parts]))
+        positions: dict[Value, int] = {}
+        codes = []
+        for part in parts:
+            own_codes, values = part.factorized
+            places = [positions.setdefault(plain(value), len(positions)) for value in values]
+            codes.append(recode(own_codes, np.array(places, np.intp)))
+        ordered = any(part.ordered for part in parts)
+        return Cells(kind, np.array(list(positions), object), np.concatenate(codes), ordered)
 
-def _parse(cells: Cells, name: str, kind: Kind) -> np.ndarray:
-    codes, values = cells.factorized
-    if kind == "date":
-        parsed = seconds(pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce", utc=True))
-    else:
-        parsed = np.asarray(pd.to_numeric(values, errors="coerce"), float)
-    unread = np.isnan(parsed) & (count_codes(codes, len(values)) > 0)
-    if unread.any():
-        raise BanlearnError(
-            f"Column {name!r} should hold {kind}s, but it holds {plain(values[unread][0])!r}. "
-            "To read a file as the model's training table was read, use read_table(path, like=model)."
-        )
-    return parsed
+
+def common_kind(kinds: set[Kind], name: str) -> Kind:
+    """The kind of a column whose chunks have those kinds. Numbers among text are text."""
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    if kinds == {"text", "number"}:
+        return "text"
+    raise BanlearnError(f"Column {name!r} is {' in some chunks and '.join(sorted(kinds))} in others.")
 
 
 def seconds(dates: Any) -> np.ndarray:
@@ -140,7 +153,8 @@ def _from_objects(column: pd.Series | np.ndarray) -> Cells:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError):  # lists and dicts have no hash, but they have a spelling
         codes, distinct = pd.factorize(pd.Series(list(column), dtype=object).map(str, na_action="ignore"))
-    codes, values = codes.astype(code_type(len(distinct))), np.asarray(distinct, object)
+    codes = codes.astype(code_type(len(distinct)))
+    values = np.asarray(distinct, object)
     content = pd.api.types.infer_dtype(values)
     if content in ("integer", "floating", "mixed-integer-float", "decimal"):
         return Cells("number", values, codes)

@@ -1,13 +1,21 @@
-"""Where to cut a column of numbers. Bin k holds the values above cut k − 1, up to and including cut k."""
+"""Where to cut a column of numbers. A rule gives positions: a cut at position k has k distinct values below it."""
 
-from math import floor, log, log10
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable
+from math import floor, inf, log, log10
 
 import numpy as np
 from scipy.special import xlogy
 
+LARGEST = sys.float_info.max  # the cut between every finite number and infinity
+
 # A range of up to FULL_SCAN distinct values has every threshold tried. A longer one is scanned at COARSE_SCAN even
-# steps, then again around the best of them.
-FULL_SCAN, COARSE_SCAN = 4096, 256
+# steps, then again within NEAR_STEPS of the best of them.
+FULL_SCAN = 4096
+COARSE_SCAN = 256
+NEAR_STEPS = 4
+ROUNDING = 1e-9  # differences below this are floating-point noise
 
 
 def rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
@@ -16,86 +24,99 @@ def rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
 
 
 class SortedColumn:
-    """A column's values, sorted by class so that any threshold's class counts are a binary search away.
-
-    Gaps are left out, and an infinite value counts as the nearest finite one.
-    """
+    """A column's values without its gaps, sorted by class so that any cut's class counts are a binary search away."""
 
     def __init__(self, values: np.ndarray, classes: list[np.ndarray], weights: np.ndarray | None) -> None:
         ordered = np.sort(values)
-        finite = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
-        self.distinct = finite[np.append(finite[:-1] != finite[1:], True)] if len(finite) else np.zeros(1)
+        present = ordered[: np.searchsorted(ordered, np.inf, "right")]  # NaN sorts last
+        self.n_present = len(present)
+        self.distinct = present[np.append(present[:-1] != present[1:], True)] if len(present) else np.zeros(1)
         self._classes: list[tuple[np.ndarray, np.ndarray | None]] = []
         self._all = None
         if weights is None:  # the largest class needs no sorting: its counts are what the others leave
             classes = sorted(classes, key=len)[:-1]
-            self._all = np.clip(ordered, self.distinct[0], self.distinct[-1], out=ordered)
+            self._all = present
         for rows in classes:
-            own, sums = values.take(rows), None
-            np.clip(own, self.distinct[0], self.distinct[-1], out=own)
+            own = values.take(rows)
             if weights is None:
-                own.sort()
+                self._classes.append((np.sort(own), None))
             else:
                 order = np.lexsort((weights[rows], own))
-                own, sums = own[order], np.append(0, np.cumsum(weights[rows[order]]))
-            self._classes.append((own, sums))
+                self._classes.append((own[order], np.append(0, np.cumsum(weights[rows[order]]))))
+
+    @classmethod
+    def of_counts(cls, n: np.ndarray) -> "SortedColumn":
+        """The column in which the number a has the weight n[c, a] in class c."""
+        labels, numbers = np.nonzero(n)
+        return cls(numbers.astype(float), rows_by_class(labels), n[labels, numbers])
 
     def below(self, positions: np.ndarray) -> np.ndarray:
         """counts[k, c]: the weight of each class, in no set order, among the first positions[k] distinct values."""
-        bounds = np.where(positions > 0, self.distinct[positions - 1], -np.inf)
+        bounds = self.distinct[positions - 1]
         counts = []
-        for values, sums in self._classes:
+        for values, running_weights in self._classes:
             ranks = np.searchsorted(values, bounds, "right")
-            counts.append(ranks if sums is None else sums[ranks])
+            counts.append(ranks if running_weights is None else running_weights[ranks])
         if self._all is not None:
             counts.append(np.searchsorted(self._all, bounds, "right") - sum(counts))
-        return np.array(counts, float).T
+        return (np.array(counts, float) * (positions > 0)).T
 
-    def cuts(self, positions: list[int], dates: bool = False) -> np.ndarray:
-        """The cut before each of those distinct values."""
-        between = _moment_between if dates else _between
-        return np.array([between(self.distinct[k - 1], self.distinct[k]) for k in sorted(set(positions))], float)
+    def cuts(self, positions: Iterable[int], dates: bool = False) -> tuple[float, ...]:
+        return tuple(cut_between(self.distinct[k - 1], self.distinct[k], dates) for k in sorted(set(positions)))
 
 
-def mdl_positions(column: SortedColumn) -> list[int]:
+CutRule = Callable[[SortedColumn], list[int]]
+
+
+def mdl_positions(column: SortedColumn, most: float = inf) -> list[int]:
     """Fayyad and Irani's rule: split where the class entropy falls most, for as long as the split pays for itself."""
-    found = []
-    ranges = [(0, len(column.distinct))]
-    while ranges:
-        start, stop = ranges.pop()
-        if stop - start < 2:
+    found: list[int] = []
+    ranges = deque([(0, len(column.distinct))])
+    while ranges and len(found) < most:
+        start, stop = ranges.popleft()
+        if start + 1 == stop:
             continue
-        before, through = column.below(np.array([start, stop]))
-        low, high = start + 1, stop - 1
-        while True:
-            step = 1 if stop - start <= FULL_SCAN else (high - low) // COARSE_SCAN + 1
-            positions = np.arange(low, high + 1, step)
-            counts = column.below(positions)
-            best = int(np.argmin((_spread(counts - before) + _spread(through - counts)).round(7)))
-            if step == 1:
-                break
-            low, high = max(low, positions[best] - 4 * step), min(high, positions[best] + 4 * step)
-        if _pays(counts[best] - before, through - counts[best]):
-            found.append(split := int(positions[best]))
+        split, left, right = _best_split(column, start, stop)
+        if _pays(left, right):
+            found.append(split)
             ranges += [(start, split), (split, stop)]
     return found
 
 
-def _spread(counts: np.ndarray) -> np.ndarray:
+def _best_split(column: SortedColumn, start: int, stop: int) -> tuple[int, np.ndarray, np.ndarray]:
+    """The position that leaves the least class entropy, and the class counts on either side of it."""
+    before, through = column.below(np.array([start, stop]))
+    low, high = start + 1, stop - 1
+    while True:
+        step = 1 if stop - start <= FULL_SCAN else (high - low) // COARSE_SCAN + 1
+        positions = np.arange(low, high + 1, step)
+        counts = column.below(positions)
+        left = counts - before
+        right = through - counts
+        best = np.argmin((_total_entropy(left) + _total_entropy(right)).round(7))
+        if step == 1:
+            return int(positions[best]), left[best], right[best]
+        low = max(low, positions[best] - NEAR_STEPS * step)
+        high = min(high, positions[best] + NEAR_STEPS * step)
+
+
+def _total_entropy(counts: np.ndarray) -> np.ndarray:
     """N·H of class counts along the last axis."""
     total = counts.sum(-1)
     return xlogy(total, total) - xlogy(counts, counts).sum(-1)
 
 
 def _pays(left: np.ndarray, right: np.ndarray) -> bool:
+    """Whether N·H − N₁·H₁ − N₂·H₂ > ln(N − 1) + ln(3ᵏ − 2) − (k·H − k₁·H₁ − k₂·H₂), for k classes present."""
     parts = np.stack([left + right, left, right])
-    sizes, spreads = parts.sum(1), _spread(parts)
+    sizes = parts.sum(1)
     if sizes[0] <= 1 or sizes.min() <= 0:
         return False
+    totals = _total_entropy(parts)
     k, k1, k2 = (parts > 0).sum(1).tolist()
-    h, h1, h2 = spreads / sizes
-    delta = log(3**k - 2) - (k * h - k1 * h1 - k2 * h2)
-    return bool(spreads[0] - spreads[1] - spreads[2] > max(log(sizes[0] - 1) + delta, 1e-9))
+    h, h1, h2 = totals / sizes
+    price = log(sizes[0] - 1) + log(3**k - 2) - (k * h - k1 * h1 - k2 * h2)
+    return bool(totals[0] - totals[1] - totals[2] > max(price, ROUNDING))
 
 
 def quantile_positions(column: SortedColumn, bins: int) -> list[int]:
@@ -103,34 +124,50 @@ def quantile_positions(column: SortedColumn, bins: int) -> list[int]:
     size = len(column.distinct)
     if size <= bins:
         return list(range(1, size))
-    positions = np.linspace(0, size, min(size, max(10 * FULL_SCAN, 4 * bins)) + 1).round().astype(np.intp)
+    n_steps = min(size, max(10 * FULL_SCAN, 4 * bins))
+    positions = np.linspace(0, size, n_steps + 1).round().astype(np.intp)
     weights = np.diff(column.below(positions).sum(1))
-    # The fair share of a bin, once each value that outweighs it has a bin to itself.
+    share = _fair_share(weights, bins)
+    bins_filled = np.append(0, np.cumsum(np.minimum(weights, share))) / share
+    wanted = np.arange(1, bins)
+    above = np.searchsorted(bins_filled, wanted)
+    below_is_nearer = wanted - bins_filled[above - 1] < bins_filled[above] - wanted - ROUNDING
+    return [int(k) for k in positions[above - below_is_nearer] if 0 < k < size]
+
+
+def _fair_share(weights: np.ndarray, bins: int) -> float:
+    """A bin's weight, once each value that outweighs it has a bin to itself."""
     heaviest = np.sort(weights)[::-1][:bins]
     shares = (weights.sum() - np.cumsum(heaviest) + heaviest) / np.arange(bins, 0, -1)
-    share = shares[np.argmax(heaviest <= shares * (1 + 1e-9))]
-    reached = np.append(0, np.cumsum(np.minimum(weights, share))) / share
-    wanted = np.arange(1, bins)
-    above = np.searchsorted(reached, wanted)
-    nearest = above - (wanted - reached[above - 1] < reached[above] - wanted - 1e-9)
-    return [int(k) for k in positions[nearest] if 0 < k < size]
+    return shares[np.argmax(heaviest <= shares * (1 + ROUNDING))]
 
 
-def _between(low: float, high: float) -> float:
-    """The midpoint, rounded to six digits for the label's sake, or to more if it would leave the gap."""
+def cut_between(low: float, high: float, dates: bool = False) -> float:
+    """A cut that has `low` below it and `high` above."""
+    if low == -inf:
+        return -LARGEST
+    if high == inf:
+        return LARGEST
+    return _moment_between(low, high) if dates else _number_between(low, high)
+
+
+def _number_between(low: float, high: float) -> float:
+    """The midpoint, rounded to six digits for the label's sake, or to more if it would leave the interval."""
     middle = float(low / 2 + high / 2)
     if middle == 0:
         return 0.0
     magnitude = floor(log10(abs(middle)))
     for digits in range(6, 17):
-        if low < (short := round(middle, digits - 1 - magnitude)) < high:
+        short = round(middle, digits - 1 - magnitude)
+        if low < short < high:
             return short
     return float(low)
 
 
 def _moment_between(low: float, high: float) -> float:
-    """The midpoint of two times, moved back to a whole day, minute or second if that is in the same gap."""
+    """The midpoint of two times, moved back to a whole day, minute or second if that is in the same interval."""
     for seconds in (86_400, 60, 1):
-        if low <= (moment := (low + high) / 2 // seconds * seconds) < high:
+        moment = (low + high) / 2 // seconds * seconds
+        if low <= moment < high:
             return float(moment)
     return float(low)

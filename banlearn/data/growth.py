@@ -1,70 +1,140 @@
-"""Grow a schema for a new chunk, so that the counts so far carry over."""
+"""Grow a schema's attributes for a new chunk, so that the counts so far carry over exactly."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from banlearn.data.cells import MISSING, Cells
-from banlearn.data.counts import Counts
-from banlearn.data.cuts import SortedColumn, rows_by_class
-from banlearn.data.discovery import Reading, commonest, in_order, learn_variables, survey_chunk, warn_of_pooling
+from banlearn.data.attributes import Attribute, Bins, Categories
+from banlearn.data.cells import Cells
+from banlearn.data.codes import GAP
+from banlearn.data.cuts import SortedColumn, cut_between, mdl_positions, rows_by_class
+from banlearn.data.discovery import commonest, in_order, is_quantity, learn_attributes
+from banlearn.data.merging import cut_levels, level_map, merged
+from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks
-from banlearn.data.survey import FEW_NUMBERS, Tally
-from banlearn.data.table import Chunk, weight_scale
-from banlearn.data.variables import Bins, Categories, Variable
+from banlearn.data.survey import FEW_NUMBERS, Survey, Tally
+from banlearn.data.table import Chunk
+
+# A hole is wider than this share of a column's range, and than this many of its usual steps.
+HOLE_SHARE = 0.03
+HOLE_STEPS = 10
 
 
-def grow(schema: Schema, counts: Counts, chunk: Chunk, reading: Reading) -> tuple[Schema, list[np.ndarray]]:
-    """The schema with the chunk's new levels and classes, and each attribute's map from old codes to new ones."""
-    survey = survey_chunk(reading, chunk)
-    target = replace(schema.target.merge(chunk.target), name=schema.target.name)
-    valueless = [old.name for old in schema.attributes if isinstance(old, Categories) and not old.levels]
-    fresh = learn_variables(Chunks.of(chunk), survey, reading, valueless)
-    attributes: list[Variable] = []
-    for i, old in enumerate(schema.attributes):
-        tally, cells, new = survey.tallies[old.name], chunk.table.columns[old.name], fresh.get(old.name, old)
-        if isinstance(old, Categories) and new is old and not old.pooled and not tally.empty:
-            if _too_many_numbers(old, tally):
-                earlier = np.zeros((len(target.classes), len(old.levels)))
-                earlier[target.positions(schema.target.classes)] = counts.single(i)[:, : len(old.levels)]
-                new = _cut(old, earlier, chunk.with_classes(target), reading)
-            else:
-                new = _with_new_levels(old, cells, reading.max_levels)
-        attributes.append(replace(new, gap_level=old.gap_level or (tally.gaps and reading.missing == "level")))
-    pairs = list(zip(schema.attributes, attributes, strict=True))
-    warn_of_pooling([new for old, new in pairs if not (isinstance(old, Categories) and old.pooled)], reading)
-    return replace(schema, target=target, attributes=tuple(attributes)), [_code_map(old, new) for old, new in pairs]
+def grow(
+    schema: Schema,
+    counts: list[np.ndarray],
+    extremes: dict[str, tuple[float, ...]],
+    chunk: Chunk,
+    survey: Survey,
+    options: ColumnOptions,
+    most_bins: int,
+) -> tuple[tuple[Attribute, ...], list[np.ndarray]]:
+    """The attributes with the chunk's new values, and each one's map from old levels to new.
+
+    counts[i][c, a] and `extremes` describe the earlier rows. `survey` is the chunk's, with the weighing of all rows.
+    """
+    valueless = [old.name for old in schema.attributes if isinstance(old, Categories) and not old.values]
+    fresh = learn_attributes(Chunks.of(chunk), survey, options, valueless)
+    weights = survey.weighing.as_rows(chunk.row_weights)
+    chunk = replace(chunk, weights=weights)
+    attributes = []
+    for old, n in zip(schema.attributes, counts, strict=False):
+        tally = survey.tallies[old.name]
+        earlier = survey.weighing.as_rows(n)
+        new: Attribute
+        if old.name in fresh or tally.empty:
+            new = fresh.get(old.name, old)
+        elif isinstance(old, Bins):
+            new = _with_new_ranges(old, earlier, extremes[old.name], chunk, options, most_bins)
+        elif old.pooled:
+            new = old
+        elif _has_too_many_numbers(old, tally):
+            new = _as_bins(old, earlier, chunk, options)
+        else:
+            new = _with_new_values(old, chunk.table.columns[old.name], tally.declared, options.max_levels)
+        attributes.append(replace(new, gap_level=old.gap_level or (tally.gaps and options.missing == "level")))
+    pairs = zip(schema.attributes, attributes, strict=True)
+    return tuple(attributes), [_level_map(old, new, extremes[old.name]) for old, new in pairs]
 
 
-def _too_many_numbers(old: Categories, tally: Tally) -> bool:
+def _with_new_ranges(
+    old: Bins, earlier: np.ndarray, extremes: tuple[float, ...], chunk: Chunk, options: ColumnOptions, most_bins: int
+) -> Bins:
+    """Add cuts where no earlier row lies. To make room, merge the lightest old bins."""
+    numbers = old.numbers(chunk.table.columns[old.name])
+    low, high = (float(end - old.origin) for end in extremes)
+    dates = old.kind == "date"
+    column = SortedColumn(numbers, rows_by_class(chunk.labels), chunk.weights)
+    wanted = [*column.cuts(options.cut_rule(column), dates), *hole_cuts(np.r_[column.distinct, low, high], dates)]
+    if (numbers < low).any():
+        wanted.append(cut_between(numbers[numbers < low].max(), low, dates))
+    if (numbers > high).any():
+        wanted.append(cut_between(high, numbers[numbers > high].min(), dates))
+    is_empty = earlier.sum(0) == 0
+    added = {cut for cut in wanted if not low <= cut < high or is_empty[np.searchsorted(old.cuts, cut)]}
+    kept = _heaviest_cuts(old, earlier, most_bins - len(added))
+    return replace(old, cuts=tuple(sorted({*kept, *added})))
+
+
+def hole_cuts(numbers: np.ndarray, dates: bool) -> list[float]:
+    """Cuts that make an empty bin of each wide stretch without numbers, which a later class may fill."""
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    steps = np.diff(distinct)
+    if not len(steps):
+        return []
+    usual = np.median(steps)
+    cuts = []
+    for k in np.flatnonzero(steps > max(HOLE_SHARE * steps.sum(), HOLE_STEPS * usual)):
+        cuts.append(cut_between(distinct[k], distinct[k] + usual, dates))
+        cuts.append(cut_between(distinct[k + 1] - usual, distinct[k + 1], dates))
+    return cuts
+
+
+def _heaviest_cuts(bins: Bins, n: np.ndarray, most_bins: int) -> tuple[float, ...]:
+    """The cuts that are left after merging the lightest neighbours, where neither MDL nor a hole parts them."""
+    needed = np.diff(cut_levels(bins, n, mdl_positions)) > 0
+    sizes = list(n[:, : bins.n_ordered].sum(0))
+    needed[: len(bins.cuts)] |= np.diff(np.array(sizes) > 0)  # the edges of a hole
+    starts = list(range(1, bins.n_ordered))
+    while len(sizes) > most_bins and (spare := [k for k, start in enumerate(starts) if not needed[start - 1]]):
+        k = min(spare, key=lambda k: sizes[k] + sizes[k + 1])
+        sizes[k : k + 2] = [sizes[k] + sizes[k + 1]]
+        del starts[k]
+    return merged(bins, level_map(bins, np.array(starts))).cuts
+
+
+def _has_too_many_numbers(old: Categories, tally: Tally) -> bool:
     numbers = old.kind == tally.kind == "number" and not tally.declared
-    return numbers and (tally.counts is None or len({*old.levels, *tally.counts}) > FEW_NUMBERS)
+    return numbers and (tally.counts is None or len({*old.values, *tally.counts}) > FEW_NUMBERS)
 
 
-def _cut(old: Categories, earlier: np.ndarray, chunk: Chunk, reading: Reading) -> Bins:
+def _as_bins(old: Categories, earlier: np.ndarray, chunk: Chunk, options: ColumnOptions) -> Bins:
     """Cut from all the rows so far: the chunk's, and earlier[c, level]."""
-    classes, levels = np.nonzero(earlier)
-    values = np.r_[np.array(old.levels, float)[levels], chunk.table.columns[old.name].numbers(old.name, "number")]
-    weights = np.r_[earlier[classes, levels], np.ones(len(chunk.labels)) if chunk.weights is None else chunk.weights]
-    weights *= weight_scale(weights.sum(), len(weights))
+    classes, levels = np.nonzero(earlier[:, : len(old.values)])
+    values = np.r_[np.array(old.values, float)[levels], chunk.table.columns[old.name].numbers(old.name, "number")]
+    weights = np.r_[earlier[classes, levels], chunk.weights]
     column = SortedColumn(values, rows_by_class(np.r_[classes, chunk.labels]), weights)
-    return Bins(old.name, "number", tuple(column.cuts(reading.positions(column)).tolist()))
+    return Bins(old.name, "number", column.cuts(options.cut_rule(column)))
 
 
-def _with_new_levels(old: Categories, cells: Cells, max_levels: int) -> Categories:
-    tally = Tally.of(cells, None, declared=True)
-    unseen = {level: size for level, size in (tally.counts or {}).items() if old.find(level) == MISSING}
-    added, pooled = commonest(replace(tally, counts=unseen), max(0, max_levels - len(old.levels)))
-    levels = in_order(old.levels + added, tally.order or old.levels * old.ordered)
+def _with_new_values(old: Categories, cells: Cells, declared: bool, max_levels: int) -> Categories:
+    tally = Tally.of(cells, declared=True)
+    unseen = {value: size for value, size in (tally.counts or {}).items() if old.find(value) == GAP}
+    added, pooled = commonest(replace(tally, counts=unseen), max(0, max_levels - len(old.values)))
+    has_declared_order = old.ordered and not old.is_quantity
+    values = tuple(in_order(old.values + added, tally.order or old.values * has_declared_order))
     kind = "text" if added and cells.kind == "text" else old.kind
-    return replace(old, kind=kind, levels=tuple(levels), pooled=pooled)
+    ordered = has_declared_order or (is_quantity(kind, values, declared) and not pooled)
+    return replace(old, kind=kind, values=values, pooled=pooled, ordered=ordered)
 
 
-def _code_map(old: Variable, new: Variable) -> np.ndarray:
-    if isinstance(old, Bins):
-        return np.arange(old.size)
-    levels = Cells(old.kind, np.array(old.levels, object), np.arange(len(old.levels)))
-    codes = new.encode(levels, loosely=False)[0].tolist()
-    codes += [new.size - 1 - new.gap_level] * old.pooled + [new.size - 1] * old.gap_level
+def _level_map(old: Attribute, new: Attribute, extremes: tuple[float, ...]) -> np.ndarray:
+    if isinstance(old, Categories):
+        values = Cells(old.kind, np.array(old.values, object), np.arange(len(old.values)))
+        codes = new.encode(values, loosely=False)[0].tolist() + [new.n_levels - 1 - new.gap_level] * old.pooled
+    else:  # an old bin's rows all go where its greatest possible number goes
+        assert isinstance(new, Bins)
+        codes = np.searchsorted(new.cuts, [*old.cuts, float(extremes[1] - old.origin)]).tolist()
+    codes += [new.gap_code] * old.gap_level
     return np.array(codes or [0])

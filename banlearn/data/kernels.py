@@ -5,7 +5,7 @@ from math import log, prod
 
 import numpy as np
 
-from banlearn.data.cells import code_type
+from banlearn.data.codes import code_type
 from banlearn.data.rows import Rows
 
 TILE_WORDS = 65_536  # a tile of ANDed words stays in the L2 cache
@@ -66,7 +66,7 @@ def scatter(rows: Rows, left: np.ndarray, right: np.ndarray, upper: bool, histog
 
     Where the table stays small, one call counts a column against several others, and sums part them again.
     """
-    n_classes, r, s = rows.n_classes, rows.levels[left[0]] + 1, rows.levels[right[0]] + 1  # slot 0 takes the gaps
+    n_classes, r, s = rows.n_classes, rows.n_levels[left[0]] + 1, rows.n_levels[right[0]] + 1  # slot 0 takes the gaps
     if r < s:
         return scatter(rows, right, left, upper, histogram).transpose(0, 2, 1, 4, 3)
     width = max(1, int(log(max(min(len(rows) // 16, SHORT_CELLS) / (n_classes * r), 1), s)))
@@ -99,7 +99,7 @@ def histogram(high: np.ndarray, base: int, low: np.ndarray, weights: np.ndarray 
 
 def product(rows: Rows, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A product of one-hot matrices: the kernel for many short columns that bits can't count."""
-    r, s = rows.levels[left[0]], rows.levels[right[0]]
+    r, s = rows.n_levels[left[0]], rows.n_levels[right[0]]
     n = np.zeros((rows.n_classes, r * len(left), s * len(right)))
     for start in range(0, len(rows), 4096):
         run = slice(start, start + 4096)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from banlearn.data.cells import Level, recode
+from banlearn.data.attributes import Attribute
+from banlearn.data.cells import Value
+from banlearn.data.codes import recode
 from banlearn.data.rows import Rows
 from banlearn.data.table import Chunk, Table, Target
-from banlearn.data.variables import Variable
 from banlearn.errors import listing, warn
 from banlearn.threads import thread_map
 
-Unseen = dict[str, list[Level]]
+Unseen = dict[str, list[Value]]
 
 
 def warn_of_unseen(unseen: Unseen) -> None:
@@ -20,9 +21,7 @@ def warn_of_unseen(unseen: Unseen) -> None:
     ]
     if places:
         more = f"; and more in {len(places) - 10:,} other columns" * (len(places) > 10)
-        numbers = any(not isinstance(value, str) for values in unseen.values() for value in values)
-        advice = " If a column is a quantity, name it in `numeric=` when fitting." * numbers
-        warn(f"Values not seen in training count as missing: {'; '.join(places[:10])}{more}.{advice}")
+        warn(f"Values not seen in training count as missing: {'; '.join(places[:10])}{more}.")
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Schema:
     """The training table's columns, of which all but the identifiers are attributes."""
 
     target: Target
-    attributes: tuple[Variable, ...]
+    attributes: tuple[Attribute, ...]
     columns: tuple[str, ...]
     named: bool
 
@@ -39,8 +38,8 @@ class Schema:
         return [attribute.name for attribute in self.attributes]
 
     @property
-    def levels(self) -> list[int]:
-        return [attribute.size for attribute in self.attributes]
+    def n_levels(self) -> list[int]:
+        return [attribute.n_levels for attribute in self.attributes]
 
     @property
     def identifiers(self) -> list[str]:
@@ -63,9 +62,9 @@ class Schema:
     def encode_chunk(self, chunk: Chunk, threads: int = 1) -> Rows:
         """Training rows as codes."""
 
-        def encode(attribute: Variable) -> np.ndarray:
+        def encode(attribute: Attribute) -> np.ndarray:
             return attribute.encode(chunk.table.columns[attribute.name], loosely=False)[0]
 
         codes = list(thread_map(encode, self.attributes, threads))
         labels = recode(chunk.labels, self.target.positions(chunk.target.classes))
-        return Rows(codes, self.levels, labels, len(self.target.classes), chunk.weights)
+        return Rows(codes, self.n_levels, labels, len(self.target.classes), chunk.weights)

@@ -20,7 +20,7 @@ class Source(Protocol):
     def local(self) -> bool:
         """Whether the rows pass through this process, so that it may keep their codes."""
 
-    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
+    def combine(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
         """Visit each chunk, with its number, and merge the results in order. `merge` must not change its arguments.
 
         A local source visits up to `threads` chunks at once.
@@ -39,5 +39,5 @@ class Chunks:
     def of(cls, chunk: Chunk) -> "Chunks":
         return cls(lambda _stage: [chunk], in_memory=True)
 
-    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
+    def combine(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
         return reduce(merge, thread_map(lambda at: visit(at[1], at[0]), enumerate(self.read(stage)), threads, ahead=1))

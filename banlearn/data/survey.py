@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from banlearn.data.cells import Cells, Kind, Level, count_codes, plain
-from banlearn.data.table import Target
-from banlearn.errors import BanlearnError
+from banlearn.data.cells import EXACT_INTEGERS, Cells, Kind, Value, common_kind, plain
+from banlearn.data.codes import count_codes
+from banlearn.data.options import ColumnOptions
+from banlearn.data.table import Chunk, Target
+from banlearn.data.weights import Weighing
 
-FEW_NUMBERS = 10  # numbers with at most this many distinct values are categories
+FEW_NUMBERS = 10  # numbers with at most this many distinct values get a level each
 MOST_VALUES = 50_000  # a tally forgets its rarest values beyond this many
+GLANCE = 500  # rows that usually show a column of numbers to have many values, which saves hashing all of it
 
 
 @dataclass(frozen=True)
@@ -18,71 +21,95 @@ class Tally:
     """How often each value of a column occurs. `counts` is None for numbers that are going to be cut."""
 
     kind: Kind
-    counts: dict[Level, float] | None
+    counts: dict[Value, float] | None
     gaps: bool
+    extremes: tuple[float, ...] = ()  # the least and greatest number; Python's integers, where the column has those
     forgotten: float = 0.0
     forgotten_lone: float = 0.0  # the forgotten rows whose value, as far as we saw, was theirs alone
-    order: tuple[Level, ...] = ()  # of an ordered categorical
+    order: tuple[Value, ...] = ()  # of an ordered categorical
     declared: bool = False  # the user named the column as categorical
 
     @classmethod
-    def of(cls, cells: Cells, repeats: np.ndarray | None, declared: bool) -> "Tally":
+    def of(cls, cells: Cells, copies: np.ndarray | None = None, declared: bool = False) -> "Tally":
         may_cut = cells.kind != "text" and not declared
-        if may_cut and cells.codes is None and _many(cells.values[:500]):
-            return cls(cells.kind, None, bool(pd.isna(cells.values).any()))
+        if may_cut and cells.codes is None and _has_many_numbers(cells.values[:GLANCE]):
+            return cls.to_cut(cells)
         codes, values = cells.factorized
-        sizes = count_codes(codes, len(values), repeats)
-        gaps = bool(len(codes) and codes.min() < 0)
+        sizes = count_codes(codes, len(values), copies)
         if may_cut and np.count_nonzero(sizes) > (FEW_NUMBERS if cells.kind == "number" else 0):
-            return cls(cells.kind, None, gaps)
+            return cls.to_cut(cells)
         kept = _commonest(values, sizes, keep_lone=declared)
-        counts: dict[Level, float] = {}
-        for value, size in zip(values[kept], sizes[kept].tolist(), strict=True):
-            level = plain(value)
-            counts[level] = counts.get(level, 0) + size
-        lost, order = sizes[~kept], tuple(map(plain, values)) if cells.ordered else ()
-        return cls(cells.kind, counts, gaps, float(lost.sum()), float((lost == 1).sum()), order, declared)
+        counts: dict[Value, float] = {}
+        for value, size in zip(map(plain, values[kept]), sizes[kept].tolist(), strict=True):
+            counts[value] = counts.get(value, 0) + size
+        return cls(
+            cells.kind,
+            counts,
+            gaps=bool(codes.min(initial=0) < 0),
+            extremes=_extremes(values[kept]) if may_cut else (),
+            forgotten=float(sizes[~kept].sum()),
+            forgotten_lone=float((sizes[~kept] == 1).sum()),
+            order=tuple(map(plain, values)) if cells.ordered else (),
+            declared=declared,
+        )
+
+    @classmethod
+    def to_cut(cls, cells: Cells) -> "Tally":
+        gaps = cells.gaps
+        return cls(cells.kind, {} if gaps.all() else None, bool(gaps.any()), _extremes(cells.values))
 
     @property
     def empty(self) -> bool:
         return self.counts == {} and not self.forgotten
 
+    @property
+    def origin(self) -> int:
+        """Where cuts count from: 0, unless all the column's whole numbers are too large for floats."""
+        if not self.extremes:
+            return 0
+        low, high = self.extremes
+        huge = low > EXACT_INTEGERS or high < -EXACT_INTEGERS
+        return low if huge and isinstance(low, int) else 0
+
     def merge(self, other: "Tally", name: str) -> "Tally":
         gaps = self.gaps or other.gaps
         if self.empty or other.empty:
             return replace(other if self.empty else self, gaps=gaps)
+        kind = common_kind({self.kind, other.kind}, name)
+        extremes = _extremes(np.array(self.extremes + other.extremes, object))
         if self.counts is None or other.counts is None:
-            if self.kind != other.kind:
-                raise BanlearnError(f"Column {name!r} is {self.kind} in some chunks and {other.kind} in others.")
-            return Tally(self.kind, None, gaps)
+            return Tally("number" if kind == "text" else kind, None, gaps, extremes)
         counts = dict(self.counts)
-        for level, size in other.counts.items():
-            counts[level] = counts.get(level, 0) + size
-        kind = self.kind if self.kind == other.kind else "text"
+        for value, size in other.counts.items():
+            counts[value] = counts.get(value, 0) + size
         if kind == "number" and not self.declared and len(counts) > FEW_NUMBERS:
-            return Tally(kind, None, gaps)
-        levels, sizes = np.array(list(counts), object), np.fromiter(counts.values(), float)
-        kept = _commonest(levels, sizes, keep_lone=self.declared)
+            return Tally(kind, None, gaps, extremes)
+        values = np.array(list(counts), object)
+        sizes = np.fromiter(counts.values(), float)
+        kept = _commonest(values, sizes, keep_lone=self.declared)
         return Tally(
             kind,
-            counts if kept.all() else dict(zip(levels[kept], sizes[kept].tolist(), strict=True)),
+            counts if kept.all() else dict(zip(values[kept], sizes[kept].tolist(), strict=True)),
             gaps,
-            self.forgotten + other.forgotten + float(sizes[~kept].sum()),
-            self.forgotten_lone + other.forgotten_lone + float((sizes[~kept] == 1).sum()),
-            tuple(dict.fromkeys(self.order + other.order)),
-            self.declared,
+            extremes,
+            forgotten=self.forgotten + other.forgotten + float(sizes[~kept].sum()),
+            forgotten_lone=self.forgotten_lone + other.forgotten_lone + float((sizes[~kept] == 1).sum()),
+            order=tuple(dict.fromkeys(self.order + other.order)),
+            declared=self.declared,
         )
 
-    def is_identifier(self) -> bool:
-        """Whether nine rows in ten have a value of their own."""
-        if self.counts is None or self.declared:
-            return False
-        lone = self.forgotten_lone + sum(size == 1 for size in self.counts.values())
-        return lone >= 20 and lone >= 0.9 * (self.forgotten + sum(self.counts.values()))
 
-
-def _many(numbers: np.ndarray) -> bool:
+def _has_many_numbers(numbers: np.ndarray) -> bool:
     return int(np.count_nonzero(~pd.isna(pd.unique(numbers)))) > FEW_NUMBERS
+
+
+def _extremes(numbers: np.ndarray) -> tuple[float, ...]:
+    if not len(numbers):
+        return ()
+    ends = np.fmin.reduce(numbers), np.fmax.reduce(numbers)  # these pass over NaN
+    if pd.isna(ends[0]):
+        return ()
+    return tuple(int(end) if isinstance(end, int | np.integer) else float(end) for end in ends)
 
 
 def _commonest(values: np.ndarray, sizes: np.ndarray, keep_lone: bool) -> np.ndarray:
@@ -99,9 +126,29 @@ def _commonest(values: np.ndarray, sizes: np.ndarray, keep_lone: bool) -> np.nda
 class Survey:
     tallies: dict[str, Tally]
     target: Target
-    n_rows: int
+    weighing: Weighing
     named: bool
+
+    @classmethod
+    def of(cls, options: ColumnOptions, chunk: Chunk, _number: int = 0) -> "Survey":
+        columns = chunk.table.columns
+        categorical, numeric = options.declared(list(columns))
+        weighing = Weighing.of(chunk.weights, list(columns.values()), chunk.labels)
+        copies = chunk.weights if weighing.whole and not weighing.doubtful else None
+        tallies = {}
+        for name, cells in columns.items():
+            if name not in numeric:
+                tallies[name] = Tally.of(cells, copies, declared=name in categorical)
+            elif cells.kind == "text":
+                tallies[name] = Tally.to_cut(Cells("number", cells.numbers(name, "number")))
+            else:
+                tallies[name] = Tally.to_cut(cells)
+        return cls(tallies, chunk.target, weighing, chunk.table.named)
+
+    @property
+    def n_rows(self) -> int:
+        return self.weighing.n_rows
 
     def merge(self, other: "Survey") -> "Survey":
         tallies = {name: tally.merge(other.tallies[name], name) for name, tally in self.tallies.items()}
-        return Survey(tallies, self.target.merge(other.target), self.n_rows + other.n_rows, self.named)
+        return Survey(tallies, self.target.merge(other.target), self.weighing + other.weighing, self.named)

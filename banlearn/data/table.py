@@ -1,7 +1,8 @@
 """The user's X, y and weights as one checked, labelled table."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from banlearn import limits
-from banlearn.data.cells import Cells, as_cells, code_type, count_codes, plain, recode
+from banlearn.data.cells import Cells, as_cells, plain
+from banlearn.data.codes import code_type, count_codes, recode
+from banlearn.data.weights import as_weights
 from banlearn.errors import BanlearnError, SparseInputError, listing
 from banlearn.threads import thread_count, thread_map
 
@@ -59,6 +62,10 @@ class Chunk:
     labels: np.ndarray
     weights: np.ndarray | None = None
 
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
+
     def take(self, rows: np.ndarray) -> "Chunk":
         """Those rows, without the classes that none of them has."""
         labels = self.labels[rows]
@@ -70,6 +77,20 @@ class Chunk:
     def with_classes(self, more: Target) -> "Chunk":
         target = Target(self.target.name, self.target.merge(more).classes)
         return Chunk(self.table, target, recode(self.labels, target.positions(self.target.classes)), self.weights)
+
+    @staticmethod
+    def concatenate(parts: "list[Chunk]") -> "Chunk":
+        """The parts' rows in one chunk, which shares no memory with them."""
+        first = parts[0]
+        target = replace(reduce(Target.merge, [part.target for part in parts]), name=first.target.name)
+        labels = np.concatenate([part.with_classes(target).labels for part in parts])
+        columns = {
+            name: Cells.concatenate([part.table.columns[name] for part in parts], name) for name in first.table.columns
+        }
+        weights = None
+        if any(part.weights is not None for part in parts):
+            weights = np.concatenate([part.row_weights for part in parts])
+        return Chunk(Table(columns, len(labels), first.table.named), target, labels, weights)
 
 
 def as_table(X: Any, n_jobs: int | None = None) -> Table:
@@ -180,32 +201,6 @@ def as_chunk(X: Any, y: Any, sample_weight: Any = None, n_jobs: int | None = 1) 
         raise BanlearnError(f"X and y differ in length: X has {table.n_rows:,} rows and y has {len(labels):,}.")
     if sample_weight is None:
         return Chunk(table, target, labels)
-    weights = _as_weights(sample_weight, table.n_rows)
+    weights = as_weights(sample_weight, table.n_rows)
     chunk = Chunk(table, target, labels, weights)
     return chunk if weights.all() else chunk.take(np.flatnonzero(weights))
-
-
-def _as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    try:
-        weights = np.asarray(sample_weight, float)
-    except (TypeError, ValueError) as error:
-        raise BanlearnError(f"sample_weight must hold numbers: {error}") from error
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise BanlearnError(f"sample_weight has shape {weights.shape}, but X has {n_rows:,} rows.")
-    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
-        raise BanlearnError(
-            f"sample_weight must be finite and not negative; position {bad.argmax()} holds {weights[bad][0]}."
-        )
-    return weights
-
-
-def weight_scale(total: float, n_rows: int) -> float:
-    """The factor that lifts weights to a sum of `n_rows`. With AdaBoost's sum of 1, ln N and the penalty would be 0."""
-    return max(1.0, n_rows / total)
-
-
-def repeats(weights: np.ndarray | None) -> np.ndarray | None:
-    """Whole weights stand for repeated rows. Other weights say how much a row matters, and it is still one row."""
-    return weights if weights is not None and (weights % 1 == 0).all() else None

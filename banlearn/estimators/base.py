@@ -43,7 +43,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (n_rows,)
             The labels. The class node takes its name.
         sample_weight : array-like of shape (n_rows,), optional
-            Weights act as repeated rows. If they sum to less than the number of rows, they are scaled up to it.
+            Whole weights count as repeated rows. Any others are scaled to a mean of 1.
 
         Returns
         -------
@@ -108,7 +108,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
     def _lazily(self, method: Callable[..., np.ndarray], X: Any, per_class: bool) -> Any:
         check_is_fitted(self)
         snapshot = copy(self)  # a later fit must not change predictions that are still pending
-        snapshot.__dict__.pop("_counts", None)
+        snapshot.__dict__.pop("_so_far", None)
         return lazily(partial(method, snapshot), X, self.classes_, per_class)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

@@ -23,7 +23,8 @@ def is_dask(collection: Any) -> bool:
 def _partitions(collection: Any) -> list[Any]:
     if hasattr(collection, "rechunk") and collection.ndim == 2:
         collection = collection.rechunk({1: -1})
-    return list(np.ravel(parts) if isinstance(parts := collection.to_delayed(), np.ndarray) else parts)
+    # Optimised apart, X and y would each get a shuffle of their own, and end with their rows in different orders.
+    return list(np.ravel(np.array(collection.to_delayed(optimize_graph=False), object)))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Partitions:
             raise BanlearnError(f"The partitions must match, but {counts}. Take them from one Dask frame.")
         return cls(list(zip(*parts.values(), strict=True)))
 
-    def fold(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
+    def combine(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T], threads: int = 1) -> T:
         delayed = require("dask", "dask").delayed
         visitor = delayed(partial(_visit, visit), traverse=False)
         merger = delayed(partial(reduce, merge), traverse=False)
@@ -59,7 +60,19 @@ class Partitions:
 
 
 def _visit(visit: Callable[[Chunk, int], T], number: int, X: Any, y: Any, weights: Any = None) -> T:
-    return visit(as_chunk(X, y, weights), number)
+    return visit(as_chunk(X, _paired(y, X, "y"), _paired(weights, X, "sample_weight")), number)
+
+
+def _paired(column: Any, X: Any, name: str) -> Any:
+    """A partition of labels or weights in the order of X's rows, which Dask doesn't promise after a shuffle."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(column, pd.Series)) or column.index.equals(X.index):
+        return column
+    if X.index.is_unique and column.index.sort_values().equals(X.index.sort_values()):
+        return column.reindex(X.index)
+    raise BanlearnError(
+        f"The rows of X and {name} are not aligned: their partitions have different indexes. Take both from one Dask "
+        "frame, after any sorting, shuffling or `persist`."
+    )
 
 
 def lazily(method: Callable[[Any], np.ndarray], X: Any, classes: np.ndarray, per_class: bool) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.cells import plain
-from banlearn.data.discovery import column_name
+from banlearn.data.options import column_name
 from banlearn.data.schema import Schema
 from banlearn.data.table import Target
 from banlearn.errors import BanlearnError, listing
@@ -116,4 +116,6 @@ def jsonable(value: Any) -> Any:
         return [jsonable(item) for item in value]
     if value is None or isinstance(value, np.random.RandomState):
         return None
-    return value if type(value) is float and np.isfinite(value) else plain(value)
+    if isinstance(value, float):
+        return float(value) if np.isfinite(value) else str(value)
+    return plain(value)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.cells import Cells, plain
+from banlearn.data.labels import value_label
 from banlearn.data.table import Table
-from banlearn.data.variables import moment
 from banlearn.errors import BanlearnError, listing
 from banlearn.estimators.base import BaseBAN
 from banlearn.estimators.options import class_position, jsonable
@@ -62,8 +62,8 @@ class ReadableBAN(BaseBAN):
         rows = classes
         if network.parents[i] != NONE:
             parent = schema.attributes[network.parents[i]]
-            rows = pd.MultiIndex.from_product([classes, pd.Index(parent.states, name=parent.name)])
-        states = pd.Index(schema.attributes[i].states, name=name)
+            rows = pd.MultiIndex.from_product([classes, pd.Index(parent.levels, name=parent.name)])
+        states = pd.Index(schema.attributes[i].levels, name=name)
         return pd.DataFrame(network.tables[i].reshape(len(rows), -1), rows, states, copy=True)
 
     def explain(self, X: Any, classes: Sequence[Any] | None = None) -> pd.DataFrame:
@@ -196,4 +196,4 @@ def _first_value(cells: Cells) -> str | None:
     codes, values = cells.factorized
     if codes[0] < 0:
         return None
-    return moment(values[codes[0]]) if cells.kind == "date" else str(plain(values[codes[0]]))
+    return value_label(values[codes[0]], "date") if cells.kind == "date" else str(plain(values[codes[0]]))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from banlearn.data.counts import RowCounts
-from banlearn.data.discovery import discover
 from banlearn.data.sources import Chunks
 from banlearn.estimators.base import training_chunk
 from banlearn.estimators.options import arcs_of
@@ -44,8 +43,8 @@ def score_structure(
     """
     settings = BANClassifier(criterion, **options)
     score, chunk = settings._score(), training_chunk(X, y, sample_weight, settings.n_jobs)
-    schema = discover(Chunks.of(chunk), settings._reading())[0]
+    schema, survey = settings._discover(Chunks.of(chunk))
     parents = parents_from(arcs_of(arcs, schema, "arcs"), schema.names)
-    counts = RowCounts(schema.encode_chunk(chunk)).rescaled()
+    counts = RowCounts(schema.encode_chunk(chunk)).as_rows(survey.weighing)
     chosen, naive = families(counts, parents), naive_families(counts)
     return Structure.measure(schema, parents, counts.classes, chosen, naive, score).cost

@@ -7,14 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from banlearn import limits
-from banlearn.data.counts import Counts, StoredCounts
-from banlearn.data.discovery import Reading, discover
-from banlearn.data.growth import grow
-from banlearn.data.passes import count, count_chunk
+from banlearn.data.attributes import Categories
+from banlearn.data.counts import StoredCounts
+from banlearn.data.discovery import discover, take_survey
+from banlearn.data.options import ColumnOptions
+from banlearn.data.passes import count
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
+from banlearn.data.survey import Survey
 from banlearn.data.table import Chunk, as_target
-from banlearn.data.variables import Bins
+from banlearn.data.weights import Weighing
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.estimators.base import training_chunk
 from banlearn.estimators.distributed import is_dask
@@ -22,6 +24,7 @@ from banlearn.estimators.options import constraints_of, seed_of
 from banlearn.estimators.readable import ReadableBAN
 from banlearn.model.fitted import Model
 from banlearn.model.learning import Learner
+from banlearn.model.stream import Stream, can_hold
 from banlearn.scores.criteria import Score
 from banlearn.threads import thread_count
 
@@ -120,9 +123,11 @@ class BANClassifier(ReadableBAN):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _reading(self) -> Reading:
+    def _reading(self) -> ColumnOptions:
         seed = seed_of(self.random_state)
-        return Reading(self.missing, self.bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed)
+        return ColumnOptions(
+            self.missing, self.bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed
+        )
 
     def _score(self) -> Score:
         return Score(self.criterion, self.penalty, self.equivalent_sample_size, self.mit_level)
@@ -134,24 +139,47 @@ class BANClassifier(ReadableBAN):
         return learner
 
     def _threads(self, schema: Schema, n_rows: int) -> int:
-        return thread_count(self.n_jobs, max(n_rows, sum(schema.levels)) * len(schema.attributes))
+        return thread_count(self.n_jobs, max(n_rows, sum(schema.n_levels)) * len(schema.attributes))
 
-    def _fit_source(self, source: Source) -> Self:
-        schema, survey = discover(source, self._reading())
+    def _discover(self, source: Source) -> tuple[Schema, Survey]:
+        survey = take_survey(source, self._reading())
+        schema = discover(source, survey, self._reading())
+        limits.check_tables(schema.names, schema.n_levels, len(schema.target.classes))
+        return schema, survey
+
+    def _learn(self, source: Source) -> tuple[Model, Stream | None]:
+        schema, survey = self._discover(source)
         learner, inform = self._learner(schema), self._knowledge(schema.target)
+        self._warn(schema, survey.weighing)
         threads = self._threads(schema, survey.n_rows)
         counts = count(source, schema, survey.n_rows, threads if source.local else 1)
-        return self._adopt(inform(learner.learn(schema, counts.rescaled(), threads)), counts)
+        model = inform(learner.learn(schema, counts.as_rows(survey.weighing), threads))
+        return model, Stream.of_survey(schema, counts, survey) if isinstance(counts, StoredCounts) else None
 
-    def _adopt(self, model: Model, counts: Counts | None = None) -> Self:
-        self._counts = counts if isinstance(counts, StoredCounts) else None
+    def _warn(self, schema: Schema, weighing: Weighing) -> None:
+        if pooled := [each.name for each in schema.attributes if isinstance(each, Categories) and each.pooled]:
+            warn(
+                f"Kept the {self.max_levels:,} commonest values of {listing(pooled)} and pooled the rest into one "
+                "level. Raise `max_levels=` to keep more; tuning groups them all by what they say about the class."
+            )
+        if weighing.doubtful:
+            warn(
+                f"Whole weights count as repeated rows, so sample_weight makes these {weighing.n_rows:,} rows as sure "
+                f"as {weighing.total:,.0f}. If they are survey weights, pass sample_weight / sample_weight.sum()."
+            )
+
+    def _fit_source(self, source: Source) -> Self:
+        return self._adopt(*self._learn(source))
+
+    def _adopt(self, model: Model, so_far: Chunk | Stream | None = None) -> Self:
+        self._so_far = so_far
         return super()._adopt(model)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a chunk's counts to those so far, and relearn the structure from them all.
 
-        New levels and classes may appear in any chunk. Cut points come from the first chunk, so it should be a fair
-        sample of the rows.
+        The chunks may come in any order, and bring new values, ranges and classes. Up to 50,000 rows are held, and give
+        exactly the model of `fit`; after that only counts are.
 
         Parameters
         ----------
@@ -179,33 +207,22 @@ class BANClassifier(ReadableBAN):
             return self
         if classes is not None:
             chunk = chunk.with_classes(as_target(classes)[0])
-        schema, so_far = self._grown(chunk) if started else (self._first_schema(chunk), None)
-        learner, inform = self._learner(schema), self._knowledge(schema.target)
-        threads = self._threads(schema, chunk.table.n_rows)
-        counts = count_chunk(schema, threads, chunk)
-        if so_far is not None:
-            counts += so_far
-        return self._adopt(inform(learner.learn(schema, counts.rescaled(), threads)), counts)
-
-    def _first_schema(self, chunk: Chunk) -> Schema:
-        schema = discover(Chunks.of(chunk), self._reading())[0]
-        if uncut := [each.name for each in schema.attributes if isinstance(each, Bins) and not each.cuts]:
-            warn(
-                f"Cut points come from the first chunk, which gives none for {listing(uncut)}. If those columns "
-                "matter, start with a larger, shuffled chunk, or pass a number as `bins=`."
-            )
-        return schema
-
-    def _grown(self, chunk: Chunk) -> tuple[Schema, StoredCounts]:
-        if self._counts is None:
+        so_far = self._so_far if started else None
+        if started and so_far is None:
             raise BanlearnError(
                 "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "
                 "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
             )
-        old = self._model.schema
-        schema, maps = grow(old, self._counts, chunk, self._reading())
-        n_classes = len(schema.target.classes)
-        limits.check_tables(schema.names, schema.levels, n_classes)
-        return schema, self._counts.remapped(
-            maps, schema.levels, schema.target.positions(old.target.classes), n_classes
-        )
+        options = self._reading()
+        threads = thread_count(self.n_jobs, chunk.table.n_rows * len(chunk.table.columns))
+        if isinstance(so_far, Stream):
+            stream = so_far.add(chunk, options, threads)
+        else:
+            held = Chunk.concatenate([chunk] if so_far is None else [so_far, chunk])
+            if can_hold(held):
+                return self._adopt(self._learn(Chunks.of(held))[0], held)
+            stream = Stream.start(held, options, threads)
+        schema, counts = stream.cut(options)
+        learner, inform = self._learner(schema), self._knowledge(schema.target)
+        self._warn(schema, stream.weighing)
+        return self._adopt(inform(learner.learn(schema, counts, threads)), stream)

@@ -1,6 +1,7 @@
 """The BAN that is tuned for prediction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, Self
 
@@ -8,18 +9,18 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from banlearn import progress
-from banlearn.data.discovery import Reading, discover
+from banlearn.data.discovery import discover, take_survey
+from banlearn.data.options import ColumnOptions
 from banlearn.data.passes import gather
-from banlearn.data.rows import Rows
-from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
 from banlearn.errors import BanlearnError, check_choice
 from banlearn.estimators.options import constraints_of, seed_of
 from banlearn.estimators.readable import ReadableBAN
+from banlearn.limits import MAX_LEVELS
 from banlearn.model.fitted import Model
 from banlearn.threads import thread_count
-from banlearn.tuning.gaps import tune_with_gaps
-from banlearn.tuning.tuner import Tuner, fine_positions
+from banlearn.tuning.preparing import fine_positions
+from banlearn.tuning.tuner import Settings, tune
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -88,19 +89,21 @@ class TunedBANClassifier(ReadableBAN):
         seed, bins = seed_of(self.random_state), fine_positions if self.bins == "auto" else self.bins
         check_choice("missing", self.missing, ("auto", "marginalize", "level"))
         missing = "marginalize" if self.missing == "auto" else self.missing
-        reading = Reading(missing, bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed)
+        options = ColumnOptions(missing, bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed)
+        settings = Settings(options.cut_rule, self.bins == "auto", self.missing == "auto", self.max_levels, seed)
+        options = replace(options, max_levels=MAX_LEVELS)  # tuning groups the values, so none are pooled before it
         # One BLAS thread, so that sums, and with them the result, don't depend on the number of cores.
         with progress.showing(self.verbose), _thread_pools().limit(limits=1, user_api="blas"):
-            schema, survey = discover(source, reading)
+            survey = take_survey(source, options)
+            if survey.weighing.doubtful:
+                survey = replace(survey, weighing=replace(survey.weighing, whole=False))
+            schema = discover(source, survey, options)
             constraints = constraints_of(self.required_arcs, self.forbidden_arcs, schema)
             inform = self._knowledge(schema.target)
-            threads = thread_count(self.n_jobs, survey.n_rows * len(schema.attributes))
-            rows = gather(source, schema, threads)
-
-            def tune(schema: Schema, rows: Rows) -> Model:
-                return Tuner(schema, rows, constraints, seed, threads).tune(merge_bins=self.bins == "auto")
-
-            model = tune_with_gaps(tune, schema, rows) if self.missing == "auto" else tune(schema, rows)
+            rows = gather(source, schema, thread_count(self.n_jobs, survey.n_rows * len(schema.attributes)))
+            copies = rows.row_weights if survey.weighing.whole else np.ones(len(rows))
+            rows = replace(rows, weights=survey.weighing.as_rows(rows.row_weights))
+            model = tune(schema, rows, copies, constraints, settings)
         return self._adopt(inform(model))
 
     def _adopt(self, model: Model) -> Self:

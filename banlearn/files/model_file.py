@@ -3,16 +3,18 @@
 import json
 from dataclasses import asdict, fields
 from itertools import pairwise
-from math import isfinite
+from math import inf, isfinite
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import numpy as np
 
+from banlearn.data.attributes import Attribute, Bins, Categories
 from banlearn.data.cells import plain
+from banlearn.data.discovery import is_quantity
+from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.table import Target
-from banlearn.data.variables import Bins, Categories, Variable
 from banlearn.errors import BanlearnError
 from banlearn.files import atomic
 from banlearn.model.fitted import Model, Spelling, Tuning
@@ -22,7 +24,7 @@ from banlearn.scores.criteria import COMPLEXITY
 from banlearn.search.constraints import Constraints
 from banlearn.search.forests import NONE, Arc, parents_from
 
-FORMAT, VERSION = "banlearn-model", 1
+FORMAT, VERSION = "banlearn-model", 2
 
 _TOTALS = ("n_rows", "cost", "log_likelihood", "naive_log_likelihood")
 _PER_ATTRIBUTE = ("gains", "arc_information", "class_information")
@@ -45,7 +47,11 @@ def write_model(path: atomic.AnyPath, model: Model, estimator: str, parameters: 
             "prior": network.prior.tolist(),
         },
         "attributes": [
-            {**asdict(attribute), "parent": None if parent == NONE else names[parent], "table": table.tolist()}
+            {
+                **_attribute_entry(attribute),
+                "parent": None if parent == NONE else names[parent],
+                "table": table.tolist(),
+            }
             for attribute, parent, table in zip(schema.attributes, network.parents, network.tables, strict=True)
         ],
         "scores": {
@@ -63,6 +69,26 @@ def write_model(path: atomic.AnyPath, model: Model, estimator: str, parameters: 
     }
     entries = (f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items())
     atomic.write(path, "{\n" + ",\n".join(entries) + "\n}\n")
+
+
+def _attribute_entry(attribute: Attribute) -> dict[str, Any]:
+    entry = asdict(attribute)
+    if isinstance(attribute, Categories):  # JSON has no infinity
+        entry["values"] = [str(value) if value in (inf, -inf) else value for value in attribute.values]
+    return entry
+
+
+def _upgrade_from_1(document: dict[str, Any]) -> None:
+    columns = document["columns"]
+    declared, _ = ColumnOptions(categorical=document["parameters"]["categorical"]).declared(columns)
+    for entry in document["attributes"]:
+        if "cuts" in entry:
+            entry["origin"] = 0
+            continue
+        entry["values"], entry["groups"] = entry.pop("levels"), None
+        finite = not any(isinstance(value, str) for value in entry["values"])
+        if finite and not entry["pooled"] and is_quantity(entry["kind"], entry["values"], entry["name"] in declared):
+            entry["ordered"] = True
 
 
 def _labels(classes: np.ndarray) -> list[Any]:
@@ -91,9 +117,11 @@ def read_model(path: atomic.AnyPath) -> tuple[Model, str, dict[str, Any]]:
             "Upgrade banlearn."
         )
     try:
-        _expect(version == VERSION, "unknown version")
+        _expect(type(version) is int and version >= 1, "unknown version")
+        if version == 1:
+            _upgrade_from_1(document)
         return _model(document), _field(document, "estimator", str), _field(document, "parameters", dict)
-    except (ValueError, TypeError, KeyError, OverflowError) as error:
+    except (ValueError, TypeError, KeyError, OverflowError, AttributeError) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise BanlearnError(f"{path} is damaged: {cause}.") from error
 
@@ -151,23 +179,26 @@ def _target(entry: dict[str, Any]) -> Target:
     return Target(_field(entry, "name", str), classes)
 
 
-def _variable(entry: dict[str, Any]) -> Variable:
+def _variable(entry: dict[str, Any]) -> Attribute:
     name, kind, gap_level = _field(entry, "name", str), entry["kind"], _field(entry, "gap_level", bool)
-    _expect(kind in ("number", "date") or (kind == "text" and "levels" in entry), f"{name!r} is of an unknown kind")
-    values = _distinct(entry, "cuts", int | float) if "cuts" in entry else _distinct(entry, "levels", str | int | float)
+    _expect(kind in ("number", "date") or (kind == "text" and "values" in entry), f"{name!r} is of an unknown kind")
+    values = _distinct(entry, "cuts", int | float) if "cuts" in entry else _distinct(entry, "values", str | int | float)
     _expect(kind != "date" or all(abs(value) < 9e12 for value in values), f"{name!r} has an impossible date")
     if "cuts" in entry:
         _expect(all(low < high for low, high in pairwise(values)), f"the cuts of {name!r} are out of order")
-        return Bins(name, kind, tuple(map(float, values)), gap_level)
-    levels = tuple(map(plain, values))
-    return Categories(name, kind, levels, _field(entry, "pooled", bool), gap_level, _field(entry, "ordered", bool))
+        return Bins(name, kind, tuple(map(float, values)), gap_level, _field(entry, "origin", int))
+    levels = tuple(float(value) if kind == "number" and value in ("inf", "-inf") else plain(value) for value in values)
+    groups = None if entry["groups"] is None else tuple(entry["groups"])
+    return Categories(
+        name, kind, levels, _field(entry, "pooled", bool), gap_level, _field(entry, "ordered", bool), groups
+    )
 
 
 def _model(document: dict[str, Any]) -> Model:
     target, entries = _target(document["target"]), _field(document, "attributes", list)
     columns = _distinct(document, "columns", str)
     schema = Schema(target, tuple(map(_variable, entries)), columns, _field(document, "named", bool))
-    names, levels, size, n_classes = schema.names, schema.levels, len(entries), len(target.classes)
+    names, levels, size, n_classes = schema.names, schema.n_levels, len(entries), len(target.classes)
     index = {name: i for i, name in enumerate(names)}
     _expect(columns and names == [name for name in columns if name in index], "attributes and columns don't match")
     _expect(target.name not in columns, "the target is also a column")

@@ -26,7 +26,7 @@ class Node:
 def nodes_of(model: Model, strict: bool) -> tuple[list[Node], dict[str, Any]]:
     """The nodes, parents first, and the names that the file gives to each variable and its states."""
     schema, network = model.schema, model.network
-    given: list[tuple[str, list[Any]]] = [(each.name, each.states) for each in schema.attributes]
+    given: list[tuple[str, list[Any]]] = [(each.name, each.levels) for each in schema.attributes]
     given.append((schema.target.name, list(schema.target.classes)))  # last, so that the parent NONE is the class
 
     def names(texts: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from banlearn.search.forests import NONE
 
 def naive_families(counts: Counts) -> list[np.ndarray]:
     """n[c, 0, x] for each attribute."""
-    return [counts.single(i)[:, None, :] for i in range(len(counts.levels))]
+    return [counts.single(i)[:, None, :] for i in range(len(counts.n_levels))]
 
 
 def families(counts: Counts, parents: np.ndarray) -> list[np.ndarray]:

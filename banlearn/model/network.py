@@ -1,12 +1,9 @@
 """A BAN's probability tables."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
-
-from banlearn.model.families import batched
-from banlearn.model.smoothing import additive, class_probabilities, hierarchical
 
 TINY = 1e-300  # stands in for a probability of zero, so that a row which no class allows still gets an answer
 
@@ -18,21 +15,6 @@ class Network:
     parents: np.ndarray
     prior: np.ndarray
     tables: list[np.ndarray]
-
-    @classmethod
-    def estimate(
-        cls,
-        parents: np.ndarray,
-        classes: np.ndarray,
-        families: list[np.ndarray],
-        naive: list[np.ndarray],
-        smoothing: str | float,
-    ) -> "Network":
-        if isinstance(smoothing, str):
-            tables = batched(lambda n, single: hierarchical(n, single)[0], families, naive)
-        else:
-            tables = batched(partial(additive, pseudo_count=smoothing), families)
-        return cls(parents, class_probabilities(classes, smoothing), [np.ascontiguousarray(t) for t in tables])
 
     @cached_property
     def log_prior(self) -> np.ndarray:

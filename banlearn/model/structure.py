@@ -13,7 +13,7 @@ from banlearn.limits import MAX_DRAWN_ATTRIBUTES
 from banlearn.model.families import batched
 from banlearn.pictures import canvas, forest
 from banlearn.scores.criteria import Score, n_parameters
-from banlearn.scores.information import conditional_information, information, log_likelihood
+from banlearn.scores.information import class_information, conditional_information, information, log_likelihood
 from banlearn.search.forests import NONE, preorder
 
 
@@ -21,7 +21,7 @@ def _per_row(n_times: np.ndarray, n: np.ndarray) -> np.ndarray:
     return np.maximum(n_times, 0) / np.maximum(n.sum((0, 1, 2)), 1e-300)
 
 
-def class_information(naive: list[np.ndarray]) -> np.ndarray:
+def mutual_information(naive: list[np.ndarray]) -> np.ndarray:
     """I(attribute; class) for each attribute."""
     return np.array(batched(lambda n: _per_row(information(n), n), naive))
 
@@ -47,7 +47,7 @@ class Structure:
     cost : float
         The structure's cost under that score and its penalty.
     gains, arc_information, class_information : ndarray
-        For each attribute: its arc's gain, I(attribute; parent | class), and I(attribute; class).
+        For each attribute: its arc's gain, I(attribute; parent | class), and its held-out information about the class.
     """
 
     schema: Schema
@@ -84,7 +84,7 @@ class Structure:
             naive_log_likelihood=naive_fit,
             gains=gains,
             arc_information=np.array(batched(lambda n: _per_row(conditional_information(n), n), families)),
-            class_information=class_information(naive),
+            class_information=np.array(batched(partial(class_information, n_rows=rows), naive)),
         )
 
     @property
@@ -98,7 +98,7 @@ class Structure:
         return [(names[self.parents[i]], names[i]) for i in self.children]
 
     def _parameters(self, parents: list[int]) -> int:
-        n_classes, levels = len(self.schema.target.classes), self.schema.levels
+        n_classes, levels = len(self.schema.target.classes), self.schema.n_levels
         combinations = (n_classes * (1 if parent == NONE else levels[parent]) for parent in parents)
         return n_parameters(1, n_classes) + sum(map(n_parameters, combinations, levels))
 
@@ -127,7 +127,7 @@ class Structure:
         graph = nx.DiGraph(criterion=self.criterion, mdl=self.mdl)
         graph.add_node(target.name, role="class", levels=len(target.classes))
         for attribute, nats in zip(self.schema.attributes, self.class_information.tolist(), strict=True):
-            graph.add_node(attribute.name, role="attribute", levels=attribute.size)
+            graph.add_node(attribute.name, role="attribute", levels=attribute.n_levels)
             graph.add_edge(target.name, attribute.name, mutual_information=nats)
         for arc, i in zip(self.arcs, self.children, strict=True):
             nats, gain = float(self.arc_information[i]), float(self.gains[i])
@@ -146,7 +146,10 @@ class Structure:
         if not arcs:
             return f"{lines[0]}\n\nNo arcs between attributes, as in naive Bayes."
         width = max(map(len, arcs))
-        lines += ["", f"Arcs between attributes ({len(arcs):,}), with their gains in nats ({self.criterion}):"]
+        meaning = f"their gains in nats ({self.criterion})"
+        if self.criterion == "tuned":
+            meaning = "the nats that each adds to the predictions"
+        lines += ["", f"Arcs between attributes ({len(arcs):,}), with {meaning}:"]
         ranked = sorted(zip(arcs, self.gains[self.children], strict=True), key=lambda item: -item[1])
         return "\n".join(lines + [f"  {arc:<{width}}  {gain:>10,.1f}" for arc, gain in ranked])
 

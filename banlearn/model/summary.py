@@ -58,7 +58,7 @@ def summary_data(model: Model) -> dict[str, Any]:
             for (parent, child), i in zip(structure.arcs, structure.children, strict=True)
         ],
         "attributes": [
-            {"name": attribute.name, "read_as": attribute.describe(), "states": attribute.states, "information": nats}
+            {"name": attribute.name, "read_as": attribute.describe(), "states": attribute.levels, "information": nats}
             for attribute, nats in zip(schema.attributes, structure.class_information, strict=True)
         ],
         "left_out": schema.identifiers,

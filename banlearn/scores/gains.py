@@ -9,7 +9,7 @@ from banlearn.threads import thread_map
 
 def gain_matrix(counts: Counts, score: Score, threads: int = 1) -> np.ndarray:
     """gains[i, j]: how much the cost falls when attribute i becomes a parent of attribute j."""
-    size, rows = len(counts.levels), counts.classes.sum()
+    size, rows = len(counts.n_levels), counts.classes.sum()
     if score.penalty == np.inf:
         return np.full((size, size), -np.inf)
     gains = np.empty((size, size))

@@ -1,11 +1,15 @@
 """Entropy and mutual information, each multiplied by the number of rows."""
 
 import numpy as np
+from scipy.special import xlogy
+
+TINY = 1e-300  # stands in for 0 under a logarithm or a division
+STRENGTHS = (0.5, 2, 8, 32, 128)  # rows of the overall class shares that may be added to each level's
 
 
 def _n_log_n(n: np.ndarray) -> np.ndarray:
     """Σ n·ln n over the three family axes."""
-    terms = np.maximum(n, 1e-300)
+    terms = np.maximum(n, TINY)
     np.log(terms, out=terms)
     terms *= n
     return terms.sum((0, 1, 2))
@@ -34,3 +38,17 @@ def conditional_information(n: np.ndarray) -> np.ndarray:
     """N·I(parent; node | class)"""
     by_parent = _total(n, 2)
     return _n_log_n(n) - _n_log_n(by_parent) - _n_log_n(_total(n, 1)) + _n_log_n(_total(by_parent, 1))
+
+
+def class_information(n: np.ndarray, n_rows: float) -> np.ndarray:
+    """The nats per row of the table that a node saves in predicting the class, judged on rows that are left out.
+
+    Unlike I(node; class) on the training rows, it isn't flattered by many levels, or by gaps, which save nothing.
+    """
+    class_shares = _total(n, 1, 2) / np.maximum(_total(n, 0, 1, 2), TINY)
+    own = np.minimum(n, 1)
+    savings = []
+    for strength in STRENGTHS:
+        predicted = (n - own + strength * class_shares) / (_total(n, 0) - own + strength)
+        savings.append((xlogy(n, predicted) - xlogy(n, class_shares)).sum((0, 1, 2)))
+    return np.maximum(np.max(savings, axis=0), 0) / n_rows

@@ -20,6 +20,15 @@ class Constraints:
             parent, child = min(both)
             raise BanlearnError(f"The arc {names[parent]!r} -> {names[child]!r} is both required and forbidden.")
 
+    def among(self, attributes: list[int]) -> "Constraints":
+        """For a table of just those attributes, in that order."""
+        places = {attribute: k for k, attribute in enumerate(attributes)}
+
+        def kept(arcs: tuple[Arc, ...]) -> tuple[Arc, ...]:
+            return tuple((places[parent], places[child]) for parent, child in arcs if {parent, child} <= places.keys())
+
+        return Constraints(kept(self.required), kept(self.forbidden))
+
     def weights(self, gains: np.ndarray) -> np.ndarray:
         weights = np.vstack([gains, np.zeros(len(gains))])
         np.fill_diagonal(weights, -np.inf)

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from banlearn import BANClassifier, load, read_table
 from banlearn.cli.app import app
-from banlearn.data import discovery
+from banlearn.data import binning
 from banlearn.files.reading import blocks, delimited
 from tests.support import AWKWARD, DATA, assert_same_model, awkward_table, load_data
 
@@ -100,7 +100,7 @@ def test_a_streamed_fit_equals_the_one_in_memory(small_blocks, table, name):
 
 
 def test_cut_points_and_kinds_come_from_the_whole_file(small_blocks, monkeypatch):
-    monkeypatch.setattr(discovery, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(binning, "SAMPLE_ROWS", 1000)
     late = ["1"] * 19_999 + ["other"]
     pd.DataFrame({"x": np.arange(20_000) / 2, "late": late, "y": np.arange(20_000) // 10_000}).to_csv(
         "t.csv", index=False
@@ -108,7 +108,7 @@ def test_cut_points_and_kinds_come_from_the_whole_file(small_blocks, monkeypatch
     run("fit", "t.csv", "-t", "y", "-o", "m.json")
     x, late = load("m.json").structure_.schema.attributes
     assert x.cuts == pytest.approx([5000], abs=50)
-    assert late.levels == ("1", "other")
+    assert late.values == ("1", "other")
 
 
 def test_a_file_to_predict_is_read_as_the_training_file_was(folder):
@@ -196,6 +196,25 @@ def test_an_interrupted_fit_leaves_the_old_model(folder):
         fit.send_signal(signal.SIGINT)
         assert b"Traceback" not in fit.communicate()[1] and fit.returncode
     assert [path.read_text() for path in folder.iterdir()] == ["old"]
+
+
+def test_a_terminated_prediction_leaves_no_draft(folder):
+    BANClassifier().fit(pd.DataFrame({"x": ["a", "b"]}), [0, 1]).save("m.json")
+    (folder / "t.csv").write_text("x\na\n")
+    script = (
+        "import os, signal; from banlearn.cli.app import main; os.fsync = lambda _: signal.raise_signal(15); main()"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script, "predict", "m.json", "t.csv", "-o", "out.csv"]).returncode == 143
+    )
+    assert {path.name for path in folder.iterdir()} == {"m.json", "t.csv"}
+
+
+def test_a_carriage_return_stays_inside_its_cell():
+    BANClassifier().fit(pd.DataFrame({"x": ["a", "b"]}), ["u\r=2+2", "v"]).save("m.json")
+    pd.DataFrame({"x": ["a", "b"], "note": ["hi\r=1+1", 'say "a\r\nb"']}).to_parquet("t.parquet")
+    run("predict", "m.json", "t.parquet", "--keep", "note", "-o", "out.csv")
+    assert pd.read_csv("out.csv").to_numpy().tolist() == [["hi\r=1+1", "u\r=2+2"], ['say "a\r\nb"', "v"]]
 
 
 def test_parquet_keeps_its_categories_and_dates():

@@ -22,7 +22,7 @@ def random_rows(seed, size, weighted):
 
 
 def plain_count(rows, i, j):
-    n = np.zeros((rows.n_classes, rows.levels[i] + 1, rows.levels[j] + 1))
+    n = np.zeros((rows.n_classes, rows.n_levels[i] + 1, rows.n_levels[j] + 1))
     np.add.at(n, (rows.labels, rows.codes[i], rows.codes[j]), 1 if rows.weights is None else rows.weights)
     return n[:, :-1, :-1]
 
@@ -33,7 +33,7 @@ def assert_counts(counts, rows):
         for a, i in enumerate(counts.groups[g]):
             for b, j in enumerate(counts.groups[h]):
                 np.testing.assert_allclose(block[..., a, b], plain_count(rows, i, j), rtol=1e-12)
-    last = len(rows.levels) - 1
+    last = len(rows.n_levels) - 1
     np.testing.assert_allclose(counts.pair(last, 0), plain_count(rows, last, 0))
     np.testing.assert_allclose(counts.single(last), plain_count(rows, last, last).sum(1))
 
@@ -59,7 +59,7 @@ def test_long_columns_overflow_no_counter(backend, monkeypatch):
 @given(seeds, st.booleans())
 def test_the_product_kernel_equals_a_plain_count(seed, weighted):
     rows = random_rows(seed, 5000, weighted)
-    last = len(rows.levels) - 1
+    last = len(rows.n_levels) - 1
     n = kernels.product(rows, np.array([0]), np.array([last]))
     np.testing.assert_allclose(n[..., 0, 0], plain_count(rows, 0, last))
 

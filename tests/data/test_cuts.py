@@ -42,14 +42,14 @@ def test_mdl_cuts_equal_the_papers_rule(seed):
 def test_a_sharp_threshold_is_found_exactly_among_many_values():
     x = np.random.default_rng(0).permutation(300_000).astype(float)
     column = sorted_column(x, (x > 123_456).astype(int))
-    assert column.cuts(mdl_positions(column)).tolist() == [123_456.5]
+    assert column.cuts(mdl_positions(column)) == (123_456.5,)
 
 
 def test_quantile_bins_are_even_and_a_common_value_takes_only_one():
     column = sorted_column(np.arange(100.0), np.zeros(100, int))
-    assert column.cuts(quantile_positions(column, 4)).tolist() == [24.5, 49.5, 74.5]
+    assert column.cuts(quantile_positions(column, 4)) == (24.5, 49.5, 74.5)
     column = sorted_column(np.r_[np.zeros(900), np.arange(1.0, 91)], np.zeros(990, int))
-    assert column.cuts(quantile_positions(column, 4)).tolist() == [0.5, 30.5, 60.5]
+    assert column.cuts(quantile_positions(column, 4)) == (0.5, 30.5, 60.5)
 
 
 @pytest.mark.parametrize("low", [1.0, -1e308, 1e-310, 1.7e9])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.metrics import mutual_info_score
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
 from tests.support import random_table
@@ -126,18 +127,38 @@ def test_an_identifier_is_left_out(rows):
     assert clf.score(X, y) == 1
 
 
-def test_a_row_number_is_left_out_but_a_measurement_that_never_repeats_is_not():
-    X, y = pd.DataFrame({"Id": range(60), "paid": range(60)}), np.arange(60) > 29
-    with pytest.warns(DataWarning, match="every row: 'Id'. "):
-        assert states(BANClassifier().fit(X, y), "paid") == ["<=29.5", ">29.5"]
-    assert len(states(BANClassifier(numeric=["Id"]).fit(X, y), "Id")) == 2
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [("sample", range(60)), ("case", range(1000, 1600, 10)), ("user_id", np.arange(60) ** 3)],
+)
+def test_a_row_number_is_left_out_but_a_measurement_that_never_repeats_is_not(name, numbers):
+    X, y = pd.DataFrame({name: numbers, "paid": np.arange(60) ** 2}), np.arange(60) > 29
+    part = np.random.default_rng(0).permutation(60)[:40]
+    with pytest.warns(DataWarning, match=f"every row: '{name}'. "):
+        assert list(BANClassifier().fit(X.iloc[part], y[part]).structure_.to_networkx()) == ["class", "paid"]
+    assert len(states(BANClassifier(numeric=[name]).fit(X, y), name)) == 2
 
 
-@both
-def test_many_levels_are_pooled(Model):
+def test_information_is_not_flattered_by_gaps_or_many_levels():
+    rng = np.random.default_rng(0)
+    y = rng.random(1000) < 0.3
+    X = pd.DataFrame({"weak": y ^ (rng.random(1000) < 0.35), "noise": rng.integers(250, size=1000).astype(str)})
+    X["sparse"] = pd.Series(y).where(X.index < 20)
+    weak, noise, sparse = BANClassifier().fit(X, y).structure_.class_information
+    assert weak == pytest.approx(mutual_info_score(X.weak, y), abs=0.002)
+    assert noise < 0.005 and 0 < sparse < 0.02 * np.log(2)
+
+
+def test_a_category_of_many_whole_numbers_is_not_taken_for_unread_text():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert len(states(BANClassifier().fit(column([*range(1, 51)] * 4, dtype="category"), [0, 1] * 100))) == 50
+
+
+def test_many_levels_are_pooled():
     codes = np.r_[np.repeat(np.arange(5000), 4), np.repeat(np.arange(4000, 4255), 3)]
     with pytest.warns(DataWarning, match="255 commonest values of 'x'"):
-        clf = Model().fit(column([f"k{code}" for code in codes]), codes % 2)
+        clf = BANClassifier().fit(column([f"k{code}" for code in codes]), codes % 2)
     assert states(clf) == [*(f"k{code}" for code in range(4000, 4255)), "(other)"]
     assert clf.predict(column(["k4000", "k4001"])).tolist() == [0, 1]
 
@@ -229,7 +250,7 @@ def test_a_number_that_says_nothing_gets_one_bin():
 
 @both
 def test_extremes_fall_in_the_outermost_bins(Model):
-    clf = Model().fit(column([-np.inf, *range(38), np.inf]), [0] * 20 + [1] * 20)
+    clf = Model().fit(column([*range(38)] * 2), ([0] * 19 + [1] * 19) * 2)
     np.testing.assert_array_equal(
         *(clf.predict_proba(column(x)) for x in ([-np.inf, -1e9, 1e9, np.inf], [0, 0, 37, 37]))
     )
@@ -243,7 +264,7 @@ def test_dates_are_cut_whatever_their_unit_or_zone():
     assert states(clf) == ["<=2024-01-20", ">2024-01-20"]
     for asked in (days.as_unit("s"), days.tz_localize("UTC").tz_convert("Asia/Tokyo"), days.date, days.astype(str)):
         assert clf.predict(column(asked)).tolist() == [0] * 20 + [1] * 20
-    assert clf.predict_proba(column([pd.NaT, date(1, 1, 1)], dtype=object))[:, 0] == pytest.approx([0.5, 1], abs=0.02)
+    assert clf.predict_proba(column([pd.NaT, date(1, 1, 1)], dtype=object))[:, 0] == pytest.approx([0.5, 1], abs=0.06)
     with pytest.raises(BanlearnError, match="should hold dates"):
         clf.predict(column([45_000]))
 

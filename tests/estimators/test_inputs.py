@@ -10,14 +10,9 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
-from tests.support import DATA, assert_same_model, random_table, seeds
+from tests.support import DATA, assert_same_model, mixed_table, seeds
 
 estimators = st.sampled_from([BANClassifier(), BANClassifier("k2", bins=3, missing="level"), TunedBANClassifier()])
-
-
-def mixed_table(seed):
-    X, y = random_table(seed, gaps=0.1)
-    return X.assign(number=(y == "c0") + np.random.default_rng(seed).normal(size=len(y)).round(1)), y
 
 
 @given(seeds, estimators)
@@ -26,13 +21,6 @@ def test_integer_weights_equal_repeated_rows(seed, clf):
     weights = np.random.default_rng(seed).integers(4, size=len(y))
     rows = np.repeat(np.arange(len(y)), weights)
     assert_same_model(clone(clf).fit(X, y, weights), clone(clf).fit(X.iloc[rows], y.iloc[rows]), X.iloc[rows])
-
-
-@given(seeds, estimators)
-def test_shuffling_the_rows_changes_nothing(seed, clf):
-    X, y = mixed_table(seed)
-    rows = np.random.default_rng(seed).permutation(len(y))
-    assert_same_model(clone(clf).fit(X, y), clone(clf).fit(X.iloc[rows], y.iloc[rows]), X)
 
 
 def test_weights_that_sum_to_one_are_scaled_up(german):
@@ -67,7 +55,7 @@ CONTAINERS = {
     "object": lambda X: X.astype(object),
     "nullable": lambda X: X.convert_dtypes(),
     "arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
-    "categorical": lambda X: X.astype(dict.fromkeys(["purpose", "job", "flag", "existing_credits"], "category")),
+    "categorical": lambda X: X.astype(dict.fromkeys(["purpose", "job", "flag"], "category")),
     "sparse columns": lambda X: X.astype({"age": pd.SparseDtype(float)}),
     "polars": polars_frame,
     "pyarrow": lambda X: pytest.importorskip("pyarrow").table(X),

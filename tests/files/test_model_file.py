@@ -52,7 +52,7 @@ def test_version_1_files_still_open(name):
     [
         (TEXT[:500], "cut off"),
         ("[]", "not a banlearn model"),
-        (TEXT.replace('"version": 1', '"version": 2'), "newer banlearn"),
+        (TEXT.replace('"version": 1', '"version": 99'), "newer banlearn"),
         (TEXT.replace('"prior": [0.', '"prior": [0.0'), "class prior doesn't sum to 1"),
         (TEXT.replace('"parent": null', '"parent": "nobody"'), "'nobody' is missing or unknown"),
     ],

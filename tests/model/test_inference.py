@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.naive_bayes import CategoricalNB
 
 from banlearn import BANClassifier, BanlearnError, TunedBANClassifier
-from banlearn.model.smoothing import _shrink
+from banlearn.model.smoothing import shrunk, shrunk_without_a_row
 from tests.support import load_data, random_table, seeds, summed_posterior
 
 estimators = st.sampled_from([BANClassifier(), BANClassifier("loglik"), TunedBANClassifier(missing="marginalize")])
@@ -59,11 +59,11 @@ def test_naive_bayes_equals_scikit_learns():
 
 def test_the_closed_form_for_leaving_a_row_out():
     n = np.random.default_rng(0).integers(1, 5, (2, 3, 4, 1)).astype(float)
-    left_out = _shrink(n, 0.25, 3.0)[1]
+    left_out = shrunk_without_a_row(n, 0.25, 3.0)
     for cell in np.ndindex(n.shape):
         fewer = n.copy()
         fewer[cell] -= 1
-        assert left_out[cell] == pytest.approx(_shrink(fewer, 0.25, 3.0)[0][cell])
+        assert left_out[cell] == pytest.approx(shrunk(fewer, 0.25, 3.0)[cell])
 
 
 def test_smoothing_shrinks_a_useless_arc_away_and_keeps_a_strong_one():

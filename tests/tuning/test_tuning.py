@@ -4,15 +4,18 @@ import pytest
 from hypothesis import given
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, mutual_info_score
 from sklearn.model_selection import train_test_split
 
 from banlearn import BANClassifier, TunedBANClassifier, progress
 from banlearn.data.rows import Rows
+from banlearn.forest import Forest
 from banlearn.model.inference import joint_log_likelihood
 from banlearn.model.network import Network
-from banlearn.tuning import offsets, tuner
-from banlearn.tuning.folding import family_marginals, fold
+from banlearn.tuning import preparing, ridge
+from banlearn.tuning.boundary import forest_of
+from banlearn.tuning.features import Term
+from banlearn.tuning.normalising import as_network, family_marginals
 from banlearn.tuning.sample import Sample
 from banlearn.tuning.scorecard import Scorecard
 from tests.support import load_data, seeds
@@ -32,26 +35,27 @@ def test_folding_keeps_the_posteriors_and_mends_the_marginals(seed):
     truth = Network(parents, rng.dirichlet([5] * 3), [rng.dirichlet([3] * r, (c, p)) for c, p, r in shapes])
     rows = Rows([rng.integers(r, size=50) for r in levels], levels, np.zeros(50, int), 3)
 
-    card = Scorecard(parents, rng.normal(size=3), [5 * rng.normal(size=shape) for shape in shapes])
-    joint = joint_log_likelihood(fold(card, truth), rows.codes, 50)
+    card = Scorecard(forest_of(parents), rng.normal(size=3), [5 * rng.normal(size=shape) for shape in shapes])
+    joint = joint_log_likelihood(as_network(card, truth), rows.codes, 50)
     np.testing.assert_allclose(softmax(joint, axis=1), softmax(card.scores(rows).T, axis=1), atol=1e-9)
 
     disguised = [np.log(table) + 3 * rng.normal(size=table.shape[1:]) for table in truth.tables]
-    found = fold(Scorecard(parents, np.log(truth.prior), disguised), truth)
+    found = as_network(Scorecard(forest_of(parents), np.log(truth.prior), disguised), truth)
     for ours, theirs in zip(family_marginals(found), family_marginals(truth), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=0.01)
 
 
 def test_offsets_equal_scikit_learns_logistic_regression(monkeypatch):
-    monkeypatch.setattr(offsets, "ITERATIONS", 500)
-    monkeypatch.setattr(offsets, "TOLERANCE", 1e-12)
+    monkeypatch.setattr(ridge, "SOLVER", {"maxiter": 500, "ftol": 1e-12})
+    monkeypatch.setattr(ridge, "VARIANCE_PER_ROW", np.inf)
     rng = np.random.default_rng(0)
     codes = [rng.integers(5, size=600) for _ in range(2)]
     rows = Rows(codes, [5, 5], (codes[0] + codes[1] + rng.integers(4, size=600)) // 4, 3)
-    sample, basis = Sample.draw(rows, 1000, 0), np.r_[rng.normal(size=(5, 3)), np.zeros((1, 3))].astype(np.float32)
-    fit = offsets.fit_offsets(
-        [offsets.Term(0, basis), offsets.Term(1, None)], sample.of(rows), sample, np.array([-1, -1])
+    sample, basis = (
+        Sample.deal(None, rows, np.ones(600, int), rng),
+        np.r_[rng.normal(size=(5, 3)), np.zeros((1, 3))].astype(np.float32),
     )
+    fit = ridge.fit_ridge([Term(0, basis), Term(1, None)], sample, Forest.without_arcs(2))
     features = np.c_[basis[codes[0]], np.sqrt(2) * np.eye(5)[codes[1]]]
     theirs = LogisticRegression(C=1 / fit.ridge, tol=1e-8, max_iter=1000).fit(features, rows.labels)
     np.testing.assert_allclose(softmax(fit.card.scores(rows).T, axis=1), theirs.predict_proba(features), atol=0.01)
@@ -99,7 +103,7 @@ def test_only_telling_gaps_become_a_level():
 
 
 def test_a_large_table_is_tuned_on_a_sample_and_counted_whole(monkeypatch):
-    monkeypatch.setattr(tuner, "MOST_ROWS", 800)
+    monkeypatch.setattr(preparing, "MOST_ROWS", 800)
     X, y = load_data("chess")
     y = y.mask(y.index == 5, "a class of one row")
     clf = TunedBANClassifier().fit(X, y)
@@ -114,3 +118,29 @@ def test_progress_goes_to_stderr_once_a_fit_is_long(vote, monkeypatch, capsys):
     TunedBANClassifier(verbose=True).fit(*vote)
     out, err = capsys.readouterr()
     assert not out and "%" in err
+
+
+def test_arcs_are_on_one_scale_where_those_that_predict_lead():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(2, size=(3000, 3)), columns=["a", "b", "noise"]).assign(twin=lambda t: t.noise)
+    y = (X.a != X.b) ^ (rng.random(3000) < 0.3)
+    graph = TunedBANClassifier().fit(X, y).structure_.to_networkx().to_undirected()
+    assert graph.edges["a", "b"]["gain"] == pytest.approx(3000 * mutual_info_score(X.a != X.b, y), rel=0.25)
+    assert graph.get_edge_data("noise", "twin", {"gain": 0})["gain"] < 1
+
+
+def test_a_redundant_column_keeps_its_information():
+    rng = np.random.default_rng(0)
+    cause = rng.normal(size=2000)
+    X = pd.DataFrame({"cause": cause, "echo": cause + 2 * rng.normal(size=2000)})
+    assert TunedBANClassifier().fit(X, cause > 0).structure_.class_information[1] > 0.04
+
+
+def test_only_the_most_informative_columns_of_a_wide_table_get_arcs(monkeypatch):
+    monkeypatch.setattr("banlearn.tuning.arcs.MAX_POSTERIOR_ATTRIBUTES", 5)
+    monkeypatch.setattr("banlearn.tuning.tuner.MAX_POSTERIOR_ATTRIBUTES", 5)
+    X, y = load_data("chess")
+    clf = TunedBANClassifier(required_arcs=[tuple(X.columns[:2])]).fit(X, y)
+    assert tuple(X.columns[:2]) in clf.structure_.arcs
+    assert len({name for arc in clf.structure_.arcs for name in arc}) <= 7
+    assert clf.score(X, y) > 0.95

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from banlearn import limits
-from banlearn.data.cells import Cells, Kind, code_type, recode
+from banlearn.data.cells import Cells, Kind
+from banlearn.data.codes import code_type, recode
+from banlearn.data.labels import caseless
 from banlearn.data.table import check_unique
-from banlearn.data.variables import folded
 
 HEADER_ROWS = 100  # how far down the header may be
 BLOCK_CELLS, FEWEST_ROWS = 2_000_000, 4_000
@@ -39,7 +40,7 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     """The same for names that differ only in letter case, or in what stands between their words."""
-    return folded(name).translate({ord(char): None for char in " _-"})
+    return caseless(name).translate({ord(char): None for char in " _-"})
 
 
 def find_header(rows: Sequence[Sequence[str]], known: list[str]) -> tuple[int, int]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from banlearn.data.cells import Cells, Kind, count_codes
+from banlearn.data.cells import Cells, Kind
+from banlearn.data.codes import count_codes
+from banlearn.data.identifiers import is_identifier
+from banlearn.data.labels import caseless
 from banlearn.data.survey import FEW_NUMBERS, Tally
-from banlearn.data.variables import folded
 from banlearn.errors import BanlearnError, listing
 from banlearn.files.reading.blocks import among, is_packed, tidied, unpacked, with_values, without
 from banlearn.files.reading.parsing import DATE_STYLES, packed_numbers, parse, unit_of, unsure_century
@@ -191,11 +193,11 @@ class Clues:
 
     def as_text(self, case: str | None) -> Conversion:
         counts = self.spellings
-        if case == "keep" or self.tally.is_identifier():
+        if case == "keep" or is_identifier(self.tally):
             return Conversion()
         alike = defaultdict(list)
         for text in sorted(counts, key=lambda text: (-counts[text], text)):
-            alike[folded(text)].append(text)
+            alike[caseless(text)].append(text)
         clashes = [texts for texts in alike.values() if len(texts) > 1]
         if clashes and case is None:
             raise BanlearnError(

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from banlearn.data.attributes import Bins, Categories
 from banlearn.data.cells import Cells
 from banlearn.data.table import Table
-from banlearn.data.variables import Bins, Categories
 from banlearn.errors import warn
 from banlearn.files.reading.kinds import Conversion
 from banlearn.files.reading.options import find_columns
@@ -36,7 +36,7 @@ class PredictionFile(TableFile):
 
     def _is_value(self, column: str, text: str) -> bool:
         attributes = (self._attributes[name] for name, own in self.columns.items() if own == column)
-        return any(isinstance(each, Categories) and text in each.levels for each in attributes)
+        return any(isinstance(each, Categories) and text in each.values for each in attributes)
 
     def _settle(self, name: str) -> Conversion:
         attribute, clues = self._attributes[name], self._clues[name]

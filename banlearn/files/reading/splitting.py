@@ -8,7 +8,8 @@ import re
 
 import numpy as np
 
-from banlearn.data.cells import Cells, code_type
+from banlearn.data.cells import Cells
+from banlearn.data.codes import code_type
 from banlearn.files.reading.blocks import Block, is_packed, text_cells, unpacked, with_values
 
 MOST_WORDS, TILE_CELLS = 6, 2**15

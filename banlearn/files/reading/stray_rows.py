@@ -3,7 +3,7 @@
 import numpy as np
 
 from banlearn.data.cells import Cells
-from banlearn.data.variables import folded
+from banlearn.data.labels import caseless
 from banlearn.files.reading.blocks import among, is_packed, unpacked
 
 
@@ -35,5 +35,5 @@ def totals_row(block: dict[str, Cells], blank: np.ndarray) -> tuple[int, str] | 
     if first.kind != "text" or len(rows) < 2:
         return None
     codes, texts = unpacked(first.take(rows)).factorized
-    total = codes[-1] >= 0 and folded(texts[codes[-1]]).rstrip(":") in ("total", "totals", "grand total")
+    total = codes[-1] >= 0 and caseless(texts[codes[-1]]).rstrip(":") in ("total", "totals", "grand total")
     return (int(rows[-1]), texts[codes[-1]]) if total and codes[-1] not in codes[:-1] else None

@@ -1,0 +1,63 @@
+"""Names for an attribute's levels, and when two texts name the same thing."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+from math import floor
+
+import numpy as np
+
+from banlearn.data.cells import Kind, Value, plain
+from banlearn.data.cuts import LARGEST
+
+NAMED_MEMBERS = 2  # a group of categories is known by its commonest few
+
+
+def value_label(value: float, kind: Kind) -> str:
+    """A number or date as people write it."""
+    if kind == "date":
+        moment = np.datetime64(round(value * 1e6), "us")
+        return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
+    return str(plain(value))
+
+
+def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str]:
+    """A name for each bin, such as <=3, (3, 7] and >7."""
+    if not cuts:
+        return ["(any)"]
+    edges = [str(origin + floor(cut)) if origin else value_label(cut, kind) for cut in cuts if abs(cut) < LARGEST]
+    inner = [f"({low}, {high}]" for low, high in pairwise(edges)]
+    finite = [f"<={edges[0]}", *inner, f">{edges[-1]}"] if edges else ["(finite)"]
+    below = ["-inf"] if cuts[0] == -LARGEST else []
+    above = ["inf"] if cuts[-1] == LARGEST else []
+    return below + finite + above
+
+
+def group_label(members: Sequence[Value]) -> str:
+    named = ", ".join(map(str, members[:NAMED_MEMBERS]))
+    return named if len(members) <= NAMED_MEMBERS else f"{named} and {len(members) - NAMED_MEMBERS:,} more"
+
+
+def extended(labels: Sequence[Value], extra: Sequence[str]) -> list[Value]:
+    """Append our own labels, changed where the user's values already have them."""
+    result = list(labels)
+    for label in extra:
+        while label in result:
+            label = f"({label})"
+        result.append(label)
+    return result
+
+
+def caseless(text: str) -> str:
+    """The same for texts that differ only in letter case or width, spaces around them, or a final period."""
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    return text.removesuffix(".") if text[-2:-1].isalnum() else text
+
+
+def loose_text(value: Value) -> str:
+    """As `caseless`, and also the same for every way to write a number or a truth value."""
+    text = caseless(str(value))
+    try:
+        return str(int(text) if text.isdecimal() else plain(float(text)))
+    except ValueError:
+        return {"true": "1", "false": "0"}.get(text, text)

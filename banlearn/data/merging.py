@@ -1,0 +1,44 @@
+"""Merge neighbouring levels of an ordered attribute. A level map is an array that gives each old level's new one."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.cuts import CutRule, SortedColumn
+
+AnAttribute = TypeVar("AnAttribute", bound=Attribute)
+
+
+def level_map(attribute: Attribute, starts: np.ndarray) -> np.ndarray:
+    """Start a new level at each of those ordered levels. The levels after the ordered ones stay apart."""
+    unordered = np.arange(max(attribute.n_ordered, 1), attribute.n_levels)
+    return np.searchsorted(np.union1d(starts, unordered), np.arange(attribute.n_levels), "right")
+
+
+def cut_levels(attribute: Attribute, n: np.ndarray, rule: CutRule) -> np.ndarray:
+    """The level map that a rule gives, when it cuts the ordered levels by their counts n[c, a]."""
+    ordered = n[:, : attribute.n_ordered]
+    if not ordered.any():
+        return np.arange(attribute.n_levels)
+    column = SortedColumn.of_counts(ordered)
+    return level_map(attribute, column.distinct[rule(column)])
+
+
+def merged(attribute: AnAttribute, new_levels: np.ndarray) -> AnAttribute:
+    """The attribute after a level map, which may merge its bins or its groups."""
+    if not isinstance(attribute, Bins):
+        if attribute.groups is None:
+            return attribute
+        return replace(attribute, groups=tuple(new_levels[list(attribute.groups)].tolist()))
+    kept = np.diff(new_levels[: attribute.n_ordered]) > 0
+    return replace(attribute, cuts=tuple(np.array(attribute.cuts)[kept].tolist()))
+
+
+def recut_maps(attributes: tuple[Attribute, ...], counts: list[np.ndarray], rule: CutRule) -> list[np.ndarray]:
+    """A level map for each attribute, which changes only the bins."""
+    return [
+        cut_levels(attribute, n, rule) if isinstance(attribute, Bins) else np.arange(attribute.n_levels)
+        for attribute, n in zip(attributes, counts, strict=True)
+    ]
