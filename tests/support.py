@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from banlearn.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -16,6 +19,13 @@ AWKWARD = ["dose:mg", "(3, 8]", "0<=X<200", "größe", 'say "hi"', "defaulted", 
 AWKWARD += ["a\\n b\\", "x&amp;y", "table1", "my node", "A", "a", "7", "-1.5", "日本"]
 
 seeds = st.integers(0, 2**32 - 1)
+
+
+def run(*arguments, stdin=None, fails=False):
+    """Run the banlearn command in this process."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+    assert bool(result.exit_code) == fails, result.stderr
+    return result
 
 
 def load_data(name, **options):

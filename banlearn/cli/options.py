@@ -31,8 +31,13 @@ FILE, COLUMNS, MODEL = "Reading the file", "Columns", "The model"
 
 @dataclass(frozen=True)
 class FileOptions:
-    na: Annotated[list[str] | None, _option(FILE, "TEXT", "One more text that means a gap. Repeatable.", "--na")] = None
+    na: Annotated[
+        list[str] | None, _option(FILE, "TEXT", "One more text for a gap, or COLUMN=TEXT. Repeatable.", "--na")
+    ] = None
     encoding: Annotated[str | None, _option(FILE, "NAME", "Such as cp1252. Default: UTF-8.")] = None
+    header: Annotated[bool | None, _option(FILE, None, "Without one, columns are x0, x1…", "--header/--no-header")] = (
+        None
+    )
     decimal: Annotated[str | None, _option(FILE, ".|,", "The decimal mark, where 1,234 leaves it open.")] = None
     dates: Annotated[str | None, _option(FILE, "dmy|mdy|ymd", "The order, where 01/02/2024 leaves it open.")] = None
     sheet: Annotated[str | None, _option(FILE, "NAME", "The sheet of a workbook.")] = None

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Callable
@@ -26,8 +27,9 @@ def tell(text: str) -> None:
     """A line on stderr, with options spelt as the command takes them."""
 
     def flag(match: re.Match[str]) -> str:
-        return f"--{match[1].replace('_', '-')} {match[2] or ''}".strip()
+        return f"--{match[1].replace('_', '-')} {shlex.quote(match[2]) if match[2] else ''}".strip()
 
+    text = re.sub(r"`([a-z_]+)=(True|False)`", lambda match: f"--{'no-' * (match[2] == 'False')}{match[1]}", text)
     print(printable(re.sub(r'`([a-z_]+)=(?:"([^"]*)")?`', flag, text)), file=sys.stderr)
 
 

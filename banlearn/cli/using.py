@@ -1,6 +1,5 @@
 """The commands that use a saved model."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -14,14 +13,14 @@ import pandas as pd
 from banlearn.cli.options import FileOptions, check_outputs, given
 from banlearn.cli.terminal import columns, say, say_json, tell
 from banlearn.data.cells import plain
+from banlearn.data.frames import as_column
 from banlearn.data.schema import Unseen, warn_of_unseen
 from banlearn.errors import BanlearnError, listing
 from banlearn.estimators.loading import load
 from banlearn.estimators.readable import ReadableBAN, check_row
 from banlearn.files import atomic
 from banlearn.files.export import PICTURES, export_format
-from banlearn.files.predictions import to_csv
-from banlearn.files.reading.blocks import row_values
+from banlearn.files.predictions import writer_for
 from banlearn.files.reading.options import ReadOptions
 from banlearn.files.reading.prediction_file import PredictionFile
 from banlearn.model.summary import summary_data
@@ -33,8 +32,7 @@ def predict(
 ) -> None:
     check_outputs([output] if output else [], [model, table])
     suffix = output.suffix.lower() if output else ""
-    if suffix in (".xlsx", ".xls", ".parquet", ".arff", ".gz"):
-        raise BanlearnError(f"Predictions are written as .csv, .tsv or .json, so {output} would be misnamed.")
+    write = writer_for(".json" if as_json else suffix)
     clf = load(model)
     with PredictionFile.open(table, ReadOptions(keep=keep, model=clf._model, **given(options))) as file:
         added = ["prediction", *(f"P({label})" for label in clf.classes_ if proba)]
@@ -42,12 +40,7 @@ def predict(
             raise BanlearnError(f"`keep=` names {listing(clashing)}, which is also a column of the output.")
         frames = _predictions(clf, file, added)
         with atomic.replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
-            if as_json or suffix == ".json":
-                stream.writelines(_json_array(frames))
-            else:
-                separator = "\t" if suffix == ".tsv" else ","
-                stream.write(to_csv(pd.DataFrame(columns=[*dict.fromkeys(file.keep), *added]), True, separator))
-                stream.writelines(to_csv(frame, False, separator) for frame in frames)
+            write(stream, [*dict.fromkeys(file.keep), *added], frames)
     if output:
         tell(f"Wrote {file.n_rows:,} predictions to {output}")
 
@@ -57,18 +50,8 @@ def _predictions(clf: ReadableBAN, file: PredictionFile, added: list[str]) -> It
     for table, kept in file.tables("Predicting"):
         probabilities = np.exp(clf._log_posterior(clf._model.schema.encode(table, unseen), table.n_rows))
         results = dict(zip(added, [clf._model.decide(probabilities), *probabilities.T], strict=False))
-        yield pd.DataFrame({name: row_values(cells) for name, cells in kept.items()} | results)
+        yield pd.DataFrame({name: as_column([cells]) for name, cells in kept.items()} | results)
     warn_of_unseen(unseen)
-
-
-def _json_array(frames: Iterator[pd.DataFrame]) -> Iterator[bytes]:
-    yield b"["
-    records = (
-        record for frame in frames for record in frame.astype(object).where(frame.notna(), None).to_dict("records")
-    )
-    for k, record in enumerate(records):
-        yield f"{',' if k else ''}\n{json.dumps(record, default=str)}".encode()
-    yield b"\n]\n"
 
 
 def explain(

@@ -1,7 +1,9 @@
 """One column of the user's table, freed of its dtype."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
@@ -12,7 +14,7 @@ import pandas as pd
 from banlearn.data.codes import code_type, count_codes, recode
 from banlearn.errors import BanlearnError
 
-Kind = Literal["text", "number", "date"]
+Kind = Literal["text", "number", "date", "time", "duration"]
 Value = bool | int | float | str
 
 EXACT_INTEGERS = 2**53  # beyond this, a float can't tell neighbouring whole numbers apart
@@ -37,7 +39,8 @@ def plain(value: Any) -> Value:
 class Cells:
     """A column: either one number per row, or distinct `values` and a code per row.
 
-    Dates are seconds since 1970, in UTC. A gap is NaN, or the code GAP.
+    Dates are seconds since 1970 in UTC, times of day are hours, and durations are seconds.
+    A gap is NaN, or the code GAP.
     """
 
     kind: Kind
@@ -72,7 +75,7 @@ class Cells:
         values = self.values
         if self.kind == "text":
             values = self._parsed(name, kind)
-        elif self.kind != kind and not self.gaps.all():
+        elif self.kind != kind and "date" in (self.kind, kind) and not self.gaps.all():
             raise BanlearnError(f"Column {name!r} should hold {kind}s, but it holds {self.kind}s.")
         if origin:
             values = values.astype(object) - origin  # as Python's integers, which neither round nor overflow
@@ -97,6 +100,30 @@ class Cells:
         if self.codes is None:
             return Cells(self.kind, self.values[rows])
         return Cells(self.kind, self.values, self.codes[rows], self.ordered)
+
+    def among(self, wanted: Collection[object]) -> np.ndarray:
+        """Whether each row holds one of those values."""
+        if self.codes is None:
+            return np.isin(self.values, np.array([value for value in wanted if not isinstance(value, str)]))
+        return np.isin(self.codes, [k for k, value in enumerate(self.values.tolist()) if value in wanted])
+
+    def with_values(self, values: Sequence[object] | np.ndarray, kind: Kind) -> "Cells":
+        """The same rows, with each distinct value replaced. New values may coincide, and None or NaN is a gap."""
+        new, distinct = pd.factorize(values if isinstance(values, np.ndarray) else np.array(values, object))
+        return Cells(kind, distinct, recode(self.factorized[0], new), self.ordered)
+
+    def without(self, markers: set[str]) -> "Cells":
+        """With those texts as gaps, also where a marker such as -999 is there as a number."""
+        marked: set[object] = set(markers)
+        for marker in markers if self.kind == "number" else ():
+            with suppress(ValueError):
+                marked.add(float(marker))
+        if self.codes is None:
+            return (
+                self if marked == markers else replace(self, values=np.where(self.among(marked), np.nan, self.values))
+            )
+        is_gap = np.array([value in marked for value in self.values.tolist()], bool)
+        return self.with_values(np.where(is_gap, np.nan, self.values), self.kind) if is_gap.any() else self
 
     @staticmethod
     def concatenate(parts: "Sequence[Cells]", name: str) -> "Cells":
@@ -140,7 +167,7 @@ def as_cells(column: pd.Series | np.ndarray, name: str) -> Cells:
     if dtype.kind == "M":
         return Cells("date", seconds(column))
     if dtype.kind == "m":
-        return Cells("number", pd.TimedeltaIndex(column).total_seconds().to_numpy())
+        return Cells("duration", pd.TimedeltaIndex(column).total_seconds().to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
         return Cells("number", np.asarray(column))
     if dtype.kind == "f":
@@ -160,6 +187,11 @@ def _from_objects(column: pd.Series | np.ndarray) -> Cells:
         return Cells("number", values, codes)
     if content in ("datetime", "datetime64", "date"):
         return Cells("date", np.array([pd.Timestamp(value).timestamp() for value in values]), codes)
+    if all(isinstance(value, time | timedelta) for value in values) and content == "mixed":  # as workbooks mix them
+        values = np.array([pd.Timedelta(str(value)) for value in values], object)
+        content = "timedelta"
     if content == "time":
-        return Cells("number", np.array([t.hour + t.minute / 60 + t.second / 3600 for t in values]), codes)
+        return Cells("time", np.array([t.hour + t.minute / 60 + t.second / 3600 for t in values]), codes)
+    if content in ("timedelta", "timedelta64"):
+        return Cells("duration", pd.to_timedelta(values).total_seconds().to_numpy(), codes)
     return Cells("text", values, codes)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import pairwise
 from math import floor
 
@@ -14,10 +15,15 @@ NAMED_MEMBERS = 2  # a group of categories is known by its commonest few
 
 
 def value_label(value: float, kind: Kind) -> str:
-    """A number or date as people write it."""
+    """A value as people write it."""
     if kind == "date":
         moment = np.datetime64(round(value * 1e6), "us")
         return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
+    if kind == "time":
+        minutes, seconds = divmod(round(value * 3600), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
+    if kind == "duration":
+        return "-" * (value < 0) + str(timedelta(seconds=abs(value))).removesuffix(", 0:00:00")
     return str(plain(value))
 
 
@@ -26,6 +32,8 @@ def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str
     if not cuts:
         return ["(any)"]
     edges = [str(origin + floor(cut)) if origin else value_label(cut, kind) for cut in cuts if abs(cut) < LARGEST]
+    if len(set(edges)) < len(edges):  # times that differ by less than their labels show
+        edges = [str(cut) for cut in cuts if abs(cut) < LARGEST]
     inner = [f"({low}, {high}]" for low, high in pairwise(edges)]
     finite = [f"<={edges[0]}", *inner, f">{edges[-1]}"] if edges else ["(finite)"]
     below = ["-inf"] if cuts[0] == -LARGEST else []

@@ -10,11 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from banlearn import limits
+from banlearn.data.arrow import cells_of_arrow
 from banlearn.data.cells import Cells, as_cells, plain
 from banlearn.data.codes import code_type, count_codes, recode
 from banlearn.data.weights import as_weights
 from banlearn.errors import BanlearnError, SparseInputError, listing
 from banlearn.threads import thread_count, thread_map
+
+LONG_COLUMN = 50_000  # rows; for shorter columns, threads are all overhead
 
 
 @dataclass(frozen=True)
@@ -98,29 +101,34 @@ def as_table(X: Any, n_jobs: int | None = None) -> Table:
         raise SparseInputError("X is a sparse matrix, and sparse input is not supported. Pass X.toarray().")
     if hasattr(type(X), "collect"):
         raise BanlearnError("X is a lazy frame. Pass X.collect().")
-    if hasattr(type(X), "column_names"):  # pyarrow
-        X = X.to_pandas()
-    if not hasattr(X, "columns"):
-        X = _as_matrix(X)
-    n_rows, width = X.shape
-    limits.check_attributes(width)
-    if isinstance(X, np.ndarray):
-        return Table({f"x{j}": as_cells(X[:, j], f"x{j}") for j in range(width)}, n_rows, named=False)
-    given = list(X.columns)
-    names = [str(name) for name in given]
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):
+        return _from_other_frame(X)
+    if not isinstance(X, pd.DataFrame):
+        matrix = _as_matrix(X)
+        limits.check_attributes(matrix.shape[1])
+        return Table({f"x{j}": as_cells(each, f"x{j}") for j, each in enumerate(matrix.T)}, len(matrix), named=False)
+    limits.check_attributes(X.shape[1])
+    names = [str(name) for name in X.columns]
     check_unique(names)
-    if isinstance(X, pd.DataFrame):
-        columns = [_dense(column) for _, column in X.items()]
-    else:  # polars
-        columns = [X[name].to_numpy() for name in given]
-    threads = thread_count(n_jobs, n_rows * width) if n_rows > 50_000 else 1  # short columns are all overhead
-    cells = dict(zip(names, thread_map(lambda j: as_cells(columns[j], names[j]), range(width), threads), strict=True))
-    return Table(cells, n_rows, named=all(isinstance(name, str) for name in given))
+    columns = [_dense(column) for _, column in X.items()]
+    threads = thread_count(n_jobs, X.size) if len(X) > LONG_COLUMN else 1
+    cells = thread_map(lambda j: as_cells(columns[j], names[j]), range(len(names)), threads)
+    return Table(dict(zip(names, cells, strict=True)), len(X), named=all(isinstance(name, str) for name in X.columns))
+
+
+def _from_other_frame(X: Any) -> Table:
+    import narwhals  # only polars and its kin need it
+
+    table = narwhals.from_native(X, eager_only=True).to_arrow()
+    limits.check_attributes(table.num_columns)
+    check_unique(table.column_names)
+    columns = {name: cells_of_arrow(table[name].combine_chunks(), name) for name in table.column_names}
+    return Table(columns, table.num_rows)
 
 
 def check_unique(names: list[str]) -> None:
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise BanlearnError(f"More than one column is named {listing(repeated)}. Give each its own name.")
+        raise BanlearnError(f"More than one column is named {listing(repeated)}. Give each its own name, or drop them.")
 
 
 def _dense(column: pd.Series) -> pd.Series:

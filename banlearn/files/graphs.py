@@ -32,6 +32,7 @@ def mermaid(graph: nx.DiGraph) -> str:
     lines = ["flowchart TD", "  classDef target fill:#f7c873"]
     for name, role in graph.nodes(data="role"):
         text = re.sub(r"[^\w .,-]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", name) or " "
+        text = text.replace("direction ", "direction#32;")  # or Mermaid would take the line for a statement
         lines.append(f'  {ids[name]}["{text}"]' + (":::target" if role == "class" else ""))
     for parent, child, data in graph.edges(data=True):
         arrow = "-.->"

@@ -17,7 +17,7 @@ _WORDS = {
     "ß": "ss",
 }
 _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "table", "default"}
-_KEYWORDS |= {"node", "net", "potential", "data"}
+_KEYWORDS |= {"node", "net", "potential", "data", "experience"}
 
 
 def identifier(text: str) -> str:

@@ -79,6 +79,7 @@ def _attribute_entry(attribute: Attribute) -> dict[str, Any]:
 
 
 def _upgrade_from_1(document: dict[str, Any]) -> None:
+    document["spelling"] = asdict(Spelling()) | document["spelling"]
     columns = document["columns"]
     declared, _ = ColumnOptions(categorical=document["parameters"]["categorical"]).declared(columns)
     for entry in document["attributes"]:
@@ -181,7 +182,10 @@ def _target(entry: dict[str, Any]) -> Target:
 
 def _variable(entry: dict[str, Any]) -> Attribute:
     name, kind, gap_level = _field(entry, "name", str), entry["kind"], _field(entry, "gap_level", bool)
-    _expect(kind in ("number", "date") or (kind == "text" and "values" in entry), f"{name!r} is of an unknown kind")
+    _expect(
+        kind in ("number", "date", "time", "duration") or (kind == "text" and "values" in entry),
+        f"{name!r} is of an unknown kind",
+    )
     values = _distinct(entry, "cuts", int | float) if "cuts" in entry else _distinct(entry, "values", str | int | float)
     _expect(kind != "date" or all(abs(value) < 9e12 for value in values), f"{name!r} has an impossible date")
     if "cuts" in entry:

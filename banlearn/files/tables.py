@@ -1,13 +1,13 @@
 """Read a table file into a DataFrame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from banlearn.data.frames import as_column
 from banlearn.files.atomic import AnyPath
-from banlearn.files.reading.blocks import row_values, whole_if_possible
 from banlearn.files.reading.options import ReadOptions
 from banlearn.files.reading.prediction_file import PredictionFile
 from banlearn.files.reading.table_file import TableFile
@@ -18,8 +18,9 @@ def read_table(
     path: AnyPath,
     target: str | None = None,
     *,
-    na: Sequence[str] = (),
-    encoding: str = "utf-8-sig",
+    na: Sequence[str] | Mapping[str, str | Sequence[str]] = (),
+    encoding: str | None = None,
+    header: bool | None = None,
     decimal: str | None = None,
     dates: str | None = None,
     case: str | None = None,
@@ -34,13 +35,18 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        CSV or TSV (also .gz, or "-" for standard input), .parquet, .xlsx or .arff.
+        CSV or TSV (also .gz, or "-" for standard input), Parquet (a file or a folder), a workbook, or .arff.
     target : str, optional
         The class column. It tells the header from title rows, and rows without a label are skipped. It stays in the
         result, under this name.
-    na : list of str, default=()
-        More texts that mean a gap. Empty cells and "?" always do; so do NA, N/A, null and NaN among numbers.
-    encoding : str, default="utf-8-sig"
+    na : list of str, or dict of them by column, default=()
+        More texts that mean a gap; "dose=none" counts in that column alone.
+        Empty cells and "?" always do; so do NA, N/A, null and NaN among numbers.
+    encoding : str, optional
+        By default UTF-8 or, with `like`, the training file's.
+    header : bool, optional
+        False for a file without one: its columns are x0, x1 and so on. True takes the header and the rows under it
+        as they are, where they look like data or units.
     decimal : {".", ","}, optional
         The decimal mark, where a number such as 1,234 leaves it open.
     dates : {"dmy", "mdy", "ymd"}, optional
@@ -50,7 +56,7 @@ def read_table(
     sheet : str, optional
         Of a workbook. By default, the one that holds the target.
     categorical, numeric : list of str, default=()
-        Columns to read as text, or as numbers or dates, whatever they look like.
+        Columns to read as text, or as numbers or dates, whatever they look like. Stray words there become gaps.
     drop : list of str, default=()
         Columns to leave out.
     like : fitted estimator, optional
@@ -65,11 +71,21 @@ def read_table(
     BanlearnError
         For a ragged row, or a column that can be read two ways. It names the line or column, and the option to use.
     """
+    if isinstance(na, Mapping):
+        na = [f"{name}={text}" for name, texts in na.items() for text in np.atleast_1d(texts)]
     lists: dict[str, Any] = {"na": na, "categorical": categorical, "numeric": numeric, "drop": drop}
     lists = {option: [items] if isinstance(items, str) else list(map(str, items)) for option, items in lists.items()}
     model = None if like is None else like._fitted()
     options = ReadOptions(
-        target, encoding=encoding, decimal=decimal, dates=dates, case=case, sheet=sheet, model=model, **lists
+        target,
+        encoding=encoding,
+        header=header,
+        decimal=decimal,
+        dates=dates,
+        case=case,
+        sheet=sheet,
+        model=model,
+        **lists,
     )
     if model:
         with PredictionFile.open(path, options) as rows:
@@ -79,11 +95,6 @@ def read_table(
 
 
 def as_frame(file: TableFile) -> pd.DataFrame:
-    parts: dict[str, list[np.ndarray]] = {name: [] for name in file.columns}
-    n_rows = 0
-    for table, _ in file.tables("Loading"):
-        n_rows += table.n_rows
-        for name, cells in table.columns.items():
-            parts[name].append(row_values(cells))
-    columns = {name: whole_if_possible(np.concatenate(each or [np.zeros(0)])) for name, each in parts.items()}
-    return pd.DataFrame(columns, pd.RangeIndex(n_rows)).infer_objects()
+    tables = [table for table, _ in file.tables("Loading")]
+    columns = {name: as_column([table.columns[name] for table in tables]) for name in file.columns}
+    return pd.DataFrame(columns, pd.RangeIndex(file.n_rows)).infer_objects()

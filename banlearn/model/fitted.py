@@ -46,11 +46,14 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How the training file wrote gaps and, by column, its decimal mark or date order, and its unit."""
+    """How the training file was written, so that a file to predict is read alike."""
 
     na: list[str] = field(default_factory=list)
-    styles: dict[str, str] = field(default_factory=dict)
+    styles: dict[str, str] = field(default_factory=dict)  # by column, the decimal mark or the order of dates
     units: dict[str, str] = field(default_factory=dict)
+    numeric: list[str] = field(default_factory=list)  # the columns whose stray words are gaps
+    encoding: str = "utf-8"
+    header: bool = True
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 from banlearn import BANClassifier, load, read_table
-from banlearn.cli.app import app
 from banlearn.data import binning
-from banlearn.files.reading import blocks, delimited
-from tests.support import AWKWARD, DATA, assert_same_model, awkward_table, load_data
+from banlearn.files.reading import delimited, parquet
+from tests.support import AWKWARD, DATA, assert_same_model, awkward_table, load_data, run
 
 GERMAN = DATA / "german.csv"
-
-
-def run(*arguments, stdin=None, fails=False):
-    result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
-    assert bool(result.exit_code) == fails, result.stderr
-    return result
 
 
 def frame(result):
@@ -37,11 +29,10 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(delimited, "FIRST_CHARACTERS", 1000)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 20_000)
+    monkeypatch.setattr(delimited, "PIECE_CHARACTERS", 20_000)
     monkeypatch.setattr(delimited, "COLUMN_CHARACTERS", 1)
-    monkeypatch.setattr(blocks, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(blocks, "FEWEST_ROWS", 150)
+    monkeypatch.setattr(parquet, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(parquet, "FEWEST_ROWS", 150)
 
 
 def test_fit_show_predict_explain_and_export_agree_with_the_library(german, folder):

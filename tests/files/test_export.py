@@ -163,3 +163,11 @@ def test_a_refused_export_leaves_the_old_file(tmp_path):
     with pytest.raises(BanlearnError, match=r"\.dot \.graphml"):
         clf.export(tmp_path / "net.docx")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_names_that_are_statements_in_mermaid_or_net(tmp_path):
+    clf = BANClassifier().fit(pd.DataFrame({"direction TB": ["u", "v"], "experience": ["u", "v"]}), [0, 1])
+    clf.export(tmp_path / "g.mmd")
+    assert "direction TB" not in (tmp_path / "g.mmd").read_text()
+    clf.export(tmp_path / "n.net")
+    assert pytest.importorskip("pyagrum").loadBN(str(tmp_path / "n.net")).size() == 3

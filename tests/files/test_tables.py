@@ -12,9 +12,7 @@ from hypothesis import strategies as st
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, read_table
 from banlearn.files.predictions import as_text
-from banlearn.files.reading import delimited, splitting
-from banlearn.files.reading.blocks import unpacked
-from banlearn.files.reading.parsing import packed_numbers
+from banlearn.files.reading import delimited
 from tests.support import ROOT
 
 CLEAN = "colour,size,when,class\nred,1234.5,2024-01-31,yes\nblue,-2,2024-02-03,no\nNone,,,yes\n"
@@ -118,9 +116,9 @@ def test_values(read, values, options, expected):
         (column(["01/02/2024"]), "'x' holds dates.*`dates="),
         (column(["25/03/50"]), "'25/03/50', whose century is unclear"),
         (column([*(f"{k}%" for k in range(30)), 15]), "should hold numbers.*'15'"),
-        (column([*range(40), *["unknown"] * 40]), "should hold numbers.*'unknown'.*`na=`"),
+        (column([*range(40), *["unknown"] * 40]), "should hold numbers.*'unknown'.*`na="),
         (column(["Yes", "yes"]), r"'x' has values that differ.*merge.*keep"),
-        (column([*range(30), "#DIV/0!"]), "'x' should hold numbers.*'#DIV/0!'.*`na=`"),
+        (column([*range(30), "#DIV/0!"]), "'x' should hold numbers.*'#DIV/0!'.*`na="),
         (column([*(f"2024-01-{k:02}" for k in range(1, 33))]), "'x' should hold dates.*'2024-01-32'"),
         ('a,class\n"two\nlines",1\n2\n', "Line 4 has 1 cell"),
         ("a,class\n1,2,3\n4,5,6\n", "Line 2 has 3 cell"),
@@ -156,20 +154,13 @@ CELLS = st.text('ab,"\n;', max_size=4) | st.builds(
 
 
 @given(st.lists(st.lists(CELLS, min_size=3, max_size=3), max_size=40), st.integers(1, 60) | st.just(10_000))
-def test_blocks_of_any_size_read_as_the_csv_module_does(rows, size):
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+def test_pieces_of_any_size_read_as_the_csv_module_does(read, rows, size):
+    rows = [[f"<{cell}>" for cell in row] for row in rows]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([["x", "y", "z"], *rows])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "FIRST_CHARACTERS", size)
-        patch.setattr(delimited, "BLOCK_CHARACTERS", size)
+        patch.setattr(delimited, "PIECE_CHARACTERS", size)
         patch.setattr(delimited, "COLUMN_CHARACTERS", 1)
-        patch.setattr(splitting, "TILE_CELLS", 1)
-        blocks = delimited._blocks(io.StringIO(text.getvalue()), "", ",", 3, 0)
-        found = [
-            list(row)
-            for block in blocks
-            for row in zip(*(c.values[c.codes] for c in map(unpacked, block)), strict=True)
-        ]
-    assert found == rows
+        assert read(text.getvalue(), target="z").to_numpy().tolist() == rows
 
 
 @pytest.mark.parametrize("decimal", [".", ","])
@@ -183,7 +174,7 @@ def test_long_columns_of_numbers_are_read_exactly(read, decimal):
     text = frame.to_csv(index=False, sep=";", decimal=decimal, na_rep="NA")
     for size in (2**17, 2**22):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "BLOCK_CHARACTERS", size)
+            patch.setattr(delimited, "PIECE_CHARACTERS", size)
             assert cells(read(text, target="class")) == cells(frame)
 
 
@@ -236,22 +227,9 @@ def test_a_label_spelt_like_the_target_is_not_a_header(read, labels):
         read("a,b,Label\n" + "".join(f"{k},u,{label}\n" for k, label in enumerate(labels)), target="default")
 
 
-@given(
-    st.lists(
-        st.from_regex(r"-?(0|[1-9][0-9]{0,11})?\.[0-9]{1,12}", fullmatch=True)
-        | st.text("123.-+e", min_size=1, max_size=6),
-        min_size=1,
-        max_size=5,
-    )
-)
-def test_packed_numbers_are_pythons_to_the_last_bit(texts):
-    values = packed_numbers(np.array(texts, "S32"), ".", set())
-    try:
-        expected = [float(text) for text in texts]
-    except ValueError:
-        assert values is None
-    else:
-        assert values.tobytes() == np.array(expected).tobytes()
+@given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=80))
+def test_numbers_are_pythons_to_the_last_bit(read, numbers):
+    assert read(column(map(repr, numbers), ","), decimal=".").x.tolist() == numbers
 
 
 def test_a_no_break_space_is_a_space(read):
@@ -265,8 +243,7 @@ def test_stray_quotes_swallow_no_rows(read):
 
 
 def test_total_can_be_a_value_and_a_repeated_header_is_not(read, monkeypatch):
-    monkeypatch.setattr(delimited, "FIRST_CHARACTERS", 1)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(delimited, "PIECE_CHARACTERS", 1)
     monkeypatch.setattr(delimited, "COLUMN_CHARACTERS", 1)
     text = "brand,n,y\n" + "Shell,1,a\n" * 99 + "Total,2,b\nbrand,n,y\nEsso,3,a\nEsso,3,a\nTotal,4,b\n"
     X = read(text, target="y")

@@ -1,1 +1,1 @@
-"""Table files. A reader yields blocks of cells as text, and each column's kind is settled once all are seen."""
+"""From a file to a table. A format yields blocks of cells, and each column's kind is settled once all are seen."""

@@ -1,97 +1,180 @@
-"""CSV and TSV."""
+"""CSV, TSV and their kin. Arrow splits the rows; the csv module only looks at the first ones, for the layout."""
 
 import csv
-import io
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import TextIO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from banlearn.data.arrow import cells_of_arrow
+from banlearn.data.cells import Cells
 from banlearn.errors import BanlearnError
-from banlearn.files.reading.blocks import HEADER_ROWS, Block, Sheet, column_names, find_header, from_rows
+from banlearn.files.reading.header import HEADER_ROWS, find_header, read_header
 from banlearn.files.reading.options import ReadOptions
-from banlearn.files.reading.splitting import split
+from banlearn.files.reading.parsing import CODE, NOT_A_NUMBER
+from banlearn.files.reading.sheet import Block, Numerals, Sheet, tidied
 from banlearn.threads import CHUNK_THREADS, thread_count, thread_map
 
-SEPARATORS = ",;\t|"
-FIRST_CHARACTERS, BLOCK_CHARACTERS, COLUMN_CHARACTERS = 2**18, 2**23, 4_000
-HEAD_CHARACTERS, LONGEST_CELL = 2**20, 2**24
+PIECE_CHARACTERS = 2**23
+COLUMN_CHARACTERS = 4_000  # a wide table's pieces are longer, or they would be all overhead
+HEAD_CHARACTERS = 2**20
+LONGEST_CELL = 2**24
+EXAMPLES = 40  # cells that show whether a column has many numbers, and their decimal mark
+MOST_FAULTS = 10
+MOST_LINES_IN_A_CELL = 10_000
+
+_MAY_BE_THOUSANDS = re.compile(r"[-+]?(\d+|[1-9]\d?\d?[.,]\d{3})([eE].*)?")
 
 
-def open_delimited(file: TextIO, options: ReadOptions, progress: Callable[[], float]) -> Sheet:
+def open_delimited(file: TextIO, suffix: str, options: ReadOptions, progress: Callable[[], float]) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-    head = list(islice(file, 4))
-    longest = max(map(len, head), default=1)  # a file far too wide is refused sooner if few of its lines are parsed
-    head += islice(file, min(HEADER_ROWS - 4, HEAD_CHARACTERS // longest))
-    if not any(line.strip() for line in head):
+    head = [file.readline().removeprefix("\ufeff"), *islice(file, 3)]
+    head += islice(file, min(HEADER_ROWS, HEAD_CHARACTERS // (1 + max(map(len, head)))))
+    if not "".join(head).strip():
         raise BanlearnError("The file is empty.")
     if "\0" in head[0].strip("\0\n"):
-        raise BanlearnError('The file is not text in this encoding. If it is UTF-16, pass `encoding="utf-16"`.')
-    separator, header, line = _layout(head, options.header_names)
-    threads = min(thread_count(options.n_jobs), CHUNK_THREADS)
-    blocks = _blocks(file, "".join(head[line:]), separator, len(header), line, threads)
-    return Sheet(
-        column_names(header), ((block, progress()) for block in blocks), decimal=None if separator == ";" else "."
-    )
+        raise UnicodeError
+    separator = _separator(head, suffix, options.known_names)
+    rows, line_counts = _rows(head, separator)
+    names, first_row = read_header(rows, options)
+    names = _as_wide_as(names, [row for row in rows[first_row:] if any(row)], separator, head[-1])
+    first_line = [0, *line_counts][first_row]
+
+    def blocks(wanted: dict[int, bool]) -> Iterator[tuple[Block, float]]:
+        def block(piece: tuple[int, str]) -> Block:
+            columns = _split(*piece, separator, len(names))
+            return [_cells(columns[j], wanted[j], options.gap_texts(names[j])) for j in wanted]
+
+        threads = min(thread_count(options.n_jobs), CHUNK_THREADS)
+        return (
+            (each, progress()) for each in thread_map(block, _pieces(file, head, first_line, len(names)), threads, 1)
+        )
+
+    return Sheet(names, blocks, decimal="" if separator == ";" else ".")
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the number of lines up to the end of each."""
+    reader = csv.reader((_unpadded(line, separator) for line in lines), delimiter=separator)
+    ends = [(row, reader.line_num) for row in reader]
+    return [row for row, _ in ends], [end for _, end in ends]
 
 
-def _layout(head: list[str], known: list[str]) -> tuple[str, list[str], int]:
-    """The separator, the header, and the number of lines up to the header's end."""
-    options = []
-    for separator in SEPARATORS:
-        reader = _reader(iter(head), separator)
-        try:
-            rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
-        except csv.Error as error:
-            raise BanlearnError(f"Line {reader.line_num} can't be read: {error}.") from error
+def _unpadded(text: str, separator: str) -> str:
+    """Without the spaces that line columns up, or that would keep a quote from opening its cell."""
+    if separator == " ":
+        return re.sub(r'(?m)("[^"]*")|^ +| +$| +(?= )', r"\1", text)
+    return re.sub(rf'("[^"]*")|(?<=[{separator}]) +(?=")', r"\1", text) if '"' in text and ' "' in text else text
+
+
+def _separator(head: list[str], suffix: str, known: list[str]) -> str:
+    if "," not in head[0] and all(re.fullmatch(r"[-+]?[\d.]*(,\d+)?", line.strip()) for line in head[1:]):
+        return ";"  # one column of decimal commas
+
+    def rank(separator: str) -> tuple[int, bool, int, int]:
+        rows, _ = _rows(head, separator)
         k, hits = find_header(rows, known)
-        width = len(rows[k])
-        agreeing = Counter(map(len, rows[k:]))[width]
-        options.append(((hits, width > 1, agreeing, width), (separator, rows[k], ends[k])))
-    return max(options, key=lambda option: option[0])[1]
+        [(width, agreeing)] = Counter(map(len, filter(None, rows[k + 1 :] or rows[k:]) or [[]])).most_common(1) or [
+            (0, 0)
+        ]
+        splits = len(rows[k]) > 1 and (separator != " " or suffix not in (".csv", ".tsv"))
+        return hits, splits, agreeing * (separator != " ") * (abs(width - len(rows[k])) <= 1), len(rows[k]) * splits
+
+    return max(",;\t| ", key=rank)
 
 
-def _blocks(file: TextIO, start: str, separator: str, width: int, line: int, threads: int = 1) -> Iterator[Block]:
-    def pieces() -> Iterator[str]:
-        text, size = start, FIRST_CHARACTERS  # a small first block shows the columns' kinds, which speeds up the rest
-        while text := text + file.read(size) + file.readline():
-            yield text
-            text, size = "", max(BLOCK_CHARACTERS, COLUMN_CHARACTERS * width)
-
-    unfinished = ""  # a row whose quoted cell runs on into the next piece
-    for text, block in thread_map(lambda text: (text, split(text, separator, width)), pieces(), threads, ahead=1):
-        if block and not unfinished:
-            line += text.count("\n") if '"' in text else block[0].n_rows
-        else:
-            block, line, unfinished = _parse_carefully(unfinished + text, separator, width, line)
-        yield block
-    if unfinished:
-        raise BanlearnError(f"Line {line + 1} opens a quote that never closes.")
+def _as_wide_as(names: list[str], rows: list[list[str]], separator: str, last_line: str) -> list[str]:
+    """Allow for a separator that ends only the header or only the rows, and for the row names that R doesn't head."""
+    widths = {len(row) for row in rows[:-1] or rows}  # the head may end inside its last row
+    if widths == {len(names) - 1} and not names[-1]:
+        return names[:-1]
+    if widths == {len(names) + 1} and not any(row[-1].strip() for row in rows[:-1] or rows):
+        return [*names, ""]
+    if widths == {len(names) + 1} and (separator in " \t" or last_line.startswith('"')):
+        return ["", *names]
+    return names
 
 
-def _parse_carefully(text: str, separator: str, width: int, line: int) -> tuple[Block, int, str]:
-    """Row by row, to name a ragged line or skip a blank one. Also gives the last whole line's number, and the rest."""
-    lines = io.StringIO(text).readlines()
-    reader, rows, done = _reader(chain(lines, ["\n"]), separator), [], 0
-    while done < len(lines):
-        try:
-            row = next(reader) or [""]
-            if done + 1 < reader.line_num <= len(lines):  # two stray quotes would swallow all the rows between them
-                next(_reader(lines[done : reader.line_num], separator, strict=True))
-        except csv.Error as error:
-            raise BanlearnError(f"Line {line + done + 1} can't be read ({error}). Check its quotes.") from error
-        if reader.line_num > len(lines):
+def _pieces(file: TextIO, head: list[str], line: int, width: int) -> Iterator[tuple[int, str]]:
+    """The text after so many lines, in pieces that end outside quotes, each with the number of lines above it."""
+    start = "".join(head[line:])
+    while text := start + file.read(max(PIECE_CHARACTERS, COLUMN_CHARACTERS * width)) + file.readline():
+        if '"' in text and text.count('"') % 2:
+            text += "".join(_up_to_a_quote(file))
+        yield line, text.replace("\ufeff", "")
+        line += text.count("\n")
+        start = ""
+
+
+def _up_to_a_quote(file: TextIO) -> Iterator[str]:
+    for line in islice(file, MOST_LINES_IN_A_CELL):
+        yield line
+        if line.count('"') % 2:
             break
-        if len(row) == width:
-            rows.append([cell.replace("\0", "") for cell in row] if "\0" in lines[done] else row)
-        elif any(cell.strip() for cell in row):
-            raise BanlearnError(
-                f"Line {line + done + 1} has {len(row)} cell(s), but the header has {width}. "
-                f"It starts {lines[done].rstrip()[:60]!r}."
-            )
-        done = reader.line_num
-    return from_rows(rows, width), line + done, "".join(lines[done:])
+
+
+def _split(line: int, text: str, separator: str, width: int) -> list[pa.Array]:
+    text = _unpadded(text, separator).removesuffix("\n") + "\n"
+    faults = []
+
+    def fault(position: int, problem: str) -> None:
+        faults.append(f"Line {line + 1 + text.count(chr(10), 0, position)} {problem}.")
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip(f' \t"{separator}') and len(faults) < MOST_FAULTS:
+            problem = f"has {row.actual_columns} cell(s), but the header has {width}: {row.text[:60]!r}"
+            fault(max(0, f"\n{text}".find(f"\n{row.text.rstrip(chr(10))}\n")), problem)
+        return "skip"
+
+    names, data = list(map(str, range(width))), text.encode()
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=width > 1, invalid_row_handler=on_ragged),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    columns = [column.combine_chunks() for column in table.columns]
+    # Arrow lets a stray quote swallow the rows after it, so a cell of several lines must be properly quoted.
+    for column in columns if '"' in text else ():
+        position = 0
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            written = '"' + cell.replace('"', '""') + '"'
+            position = text.find(written, position)
+            if position < 0 or separator == "\t" in cell:
+                fault(text.find(written.partition("\n")[0]), "opens a quote that swallows later rows. Check its quotes")
+                break
+    if faults:
+        raise BanlearnError("\n".join(faults))
+    return columns
+
+
+def _cells(column: pa.Array, is_text: bool, gaps: set[str]) -> Cells:
+    examples = pc.unique(column[:EXAMPLES])
+    if not is_text and len(examples) > EXAMPLES / 2:
+        with suppress(pa.ArrowInvalid):
+            if numerals := _numerals(column, examples.to_pylist(), gaps | NOT_A_NUMBER):
+                return numerals
+    return tidied(cells_of_arrow(column, ""))
+
+
+def _numerals(column: pa.Array, examples: list[str], gaps: set[str]) -> Numerals | None:
+    """The quick way through many plain numbers, if the examples leave no doubt how they are written."""
+    examples = [text for text in examples if text not in gaps]
+    written = column.buffers()[2].to_pybytes()
+    if b"." in written or b"," in written:
+        if (b"." in written and b"," in written) or all(map(_MAY_BE_THOUSANDS.fullmatch, examples)):
+            return None
+    elif pc.any(pc.match_substring_regex(column, CODE)).as_py():
+        return None
+    column = pc.replace_substring(column, ",", ".") if b"," in written else column
+    try:
+        numbers = column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        numbers = pc.if_else(pc.is_in(column, pa.array(gaps)), None, column).cast(pa.float64())
+    return Numerals("number", numbers.to_numpy(zero_copy_only=False), examples=examples)

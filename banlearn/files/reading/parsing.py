@@ -1,179 +1,105 @@
-"""Numbers and dates as people write them. Each parser gives NaN for a text that it can't read."""
+"""Numbers and dates as people write them. Patterns rewrite them plainly, and Arrow or pandas reads the result."""
 
 import re
-import unicodedata
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime
-from functools import cache, partial
-from math import nan
+from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from banlearn.data.cells import seconds
+from banlearn.data.cells import Kind, seconds
 
-DATE_STYLES = ("dmy", "mdy", "ymd")
+STYLES: dict[Kind, tuple[str, ...]] = {
+    "number": (".", ","),
+    "date": ("dmy", "mdy", "ymd"),
+    "time": ("time",),
+    "duration": ("duration",),
+}
+NOT_A_NUMBER = {form for text in ("NA", "N/A", "#N/A", "NaN", "Null") for form in (text, text.lower(), text.upper())}
+NOT_A_NUMBER |= {"NaT", "<NA>"}
+CURRENCIES = "$€£¥₹"
+CODE = r"^(?:0\d+|\d{16,})$"  # 007 or a card number: more than a float would keep
 
-_POWERS_OF_TEN = np.array([float(10**k) for k in range(19)])
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_UNIT = re.compile(
-    r"[-+(]?(?:([$€£¥₹]) ?[-+]?[\d.,' ]*\d|[\d.,' ]*\d ?([$€£¥₹%°]|°?[^\W\d_][^\W\d_]{0,7}(?:/\w+)?))\)?"
-)
-_TIME = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(am|pm)?")
-_MONTH = re.compile(r"(\d{4})-(\d\d)|([a-z]{3,9})[- ](\d{4})")
-_DATE = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,4})"
-    r"(?:(?:t|,? +)(\d{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?) ?(am|pm)? ?(z|utc|[-+]\d\d:?\d\d)?)?"
-)
-
-
-def parse(texts: np.ndarray, style: str, unit: str = "", give_up: bool = False) -> np.ndarray:
-    """Read texts in a style: a decimal mark, or a date order. With `give_up`, stop if the first ones mostly fail."""
-    values = _iso_dates(texts) if style in DATE_STYLES else _plain_numbers(texts, style)
-    if values is not None and unit != "%":
-        return values
-    read: Callable[[str], float] = partial(_date, style) if style in DATE_STYLES else partial(_number, style, unit)
-    values = np.full(len(texts), nan)
-    if give_up and len(texts) > 200 and np.isnan([read(text) for text in texts[:: len(texts) // 100]]).mean() > 0.5:
-        return values
-    values[:] = [read(text) for text in texts]
-    return values
+_UNIT = re.compile(rf"[-+(]?(?:([{CURRENCIES}]).*\d.*|[\d.,' ]*\d ?([{CURRENCIES}%°]|°?[^\W\d_]{{1,8}}(?:/\w+)?)\)?)")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"
 
 
-def unsure_century(texts: np.ndarray, dates: np.ndarray) -> str | None:
-    """A date whose two-digit year is as likely to be a birth in the 1900s as a due date in the 2000s."""
-    years = 1970 + dates / (365.2425 * 86_400)
-    return next((text for text in texts[(years >= 2036) & (years < 2069)] if not re.search(r"\b20\d\d", text)), None)
+def parse(texts: np.ndarray | list[str], style: str, unit: str = "") -> np.ndarray:
+    """Each text's value in that style, or NaN."""
+    if not re.search(r"(?i)\d|inf", "".join(texts)):
+        return np.full(len(texts), np.nan)
+    column = pa.array(texts, pa.string())
+    if style in STYLES["number"]:
+        return _numbers(column, style, unit)
+    if style in STYLES["date"]:
+        return _dates(pc.utf8_lower(column), style)
+    return _durations(column) if style == "duration" else _hours(pc.utf8_lower(column))
 
 
-def unit_of(text: str) -> str:
-    """The currency sign before a number, or the unit after it. A time, which is read as hours, has the unit ":"."""
-    if _TIME.fullmatch(text.lower()):
-        return ":"
-    match = _UNIT.fullmatch(_ascii_like(text))
-    return match[1] or match[2] if match else ""
+def shared_unit(texts: np.ndarray) -> str:
+    """A sign such as $ counts wherever it appears. A word has to be on most values, or it may be a slip."""
+    matches = map(_UNIT.fullmatch, texts[:: len(texts) // 50 + 1])
+    units = [match[1] or match[2] if match else "" for match in matches]
+    signs = [unit for unit in units if unit and unit in CURRENCIES + "%"]
+    return Counter(signs or units or [""]).most_common(1)[0][0]
 
 
-def _ascii_like(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
+def _rewritten(column: pa.Array, *rules: tuple[str, str]) -> pa.Array:
+    for pattern, replacement in rules:
+        column = pc.replace_substring_regex(column, pattern, replacement)
+    return column
 
 
-def _plain_numbers(texts: np.ndarray, decimal: str) -> np.ndarray | None:
-    joined = "".join(texts)
-    if joined.isascii() and not joined.encode().translate(None, b"0123456789+-eE" + decimal.encode()):
-        with suppress(ValueError):
-            return np.array([text.replace(",", ".") for text in texts] if "," in joined else texts, float)
-    return None
+def _matching(column: pa.Array, pattern: str) -> pa.Array:
+    """With null for each text that isn't wholly of that pattern."""
+    return pc.if_else(pc.match_substring_regex(column, f"^(?:{pattern})$"), column, None)
 
 
-def packed_numbers(texts: np.ndarray, decimal: str, gaps: set[str]) -> np.ndarray | None:
-    """Read an array of bytes if each is a gap or a plain number, and none is a code such as 007 or a card number."""
-    chars = texts.view(np.uint8).reshape(len(texts), texts.itemsize)
-    short = np.array([gap.encode() for gap in gaps if len(gap.encode()) < 8], "S8")
-    present = ~np.isin(texts.view("<u8")[:: texts.itemsize // 8], short.view("<u8"))
-    data = texts[present].tobytes()
-    padded = (chars[:, 0] == ord("0")) & (chars[:, 1] >= ord("0")) & (chars[:, 1] <= ord("9"))
-    long = texts[chars[:, 15] != 0] if texts.itemsize > 8 else texts[:0]
-    if data.translate(None, b"\x000123456789+-eE" + decimal.encode()) or padded.any() or np.strings.isdigit(long).any():
-        return None
-    if np.isin(texts, [gap.encode() for gap in gaps if len(gap.encode()) >= 8]).any():
-        return None
-    values = np.full(len(texts), nan)
-    try:
-        values[present] = _floats(np.frombuffer(data.replace(b",", b"."), texts.dtype))
-    except ValueError:
-        return None
-    return values
-
-
-def _floats(texts: np.ndarray) -> np.ndarray:
-    """As texts.astype(float), but faster on short decimals: up to 15 digits over a power of ten round correctly."""
-    chars = texts.view(np.uint8).reshape(len(texts), texts.itemsize)[:, :18].T.copy()
-    whole, (digits, places, points) = np.zeros(len(texts)), np.zeros((3, len(texts)), np.uint8)
-    for char in chars[: np.count_nonzero(chars.any(1))]:
-        is_digit = (digit := char - ord("0")) < 10
-        whole *= 1 + 9 * is_digit.view(np.uint8)
-        whole += digit * is_digit
-        digits += is_digit
-        places += is_digit * points.astype(bool)
-        points += char == ord(".")
-    negative = chars[0] == ord("-")
-    short = (digits + points + negative == (chars != 0).sum(0, np.uint8)) & (digits > 0) & (digits <= 15) & (points < 2)
-    values = np.where(negative, -whole, whole) / _POWERS_OF_TEN[places]
-    values[~short] = texts[~short].astype(float)
-    return values
-
-
-@cache
-def _number_pattern(decimal: str) -> re.Pattern[str]:
+def _numbers(column: pa.Array, decimal: str, unit: str) -> np.ndarray:
+    has_unit = pc.match_substring(column, unit).to_numpy(zero_copy_only=False)
+    column = _rewritten(pc.utf8_normalize(column, "NFKC"), ("−", "-"), ("’", "'"))
+    if unit:
+        column = _rewritten(column, (f" *{re.escape(unit)} *", ""))
+    if unit and unit in CURRENCIES:  # accountants' zero, and thousands, millions and billions
+        column = _rewritten(column, ("^-$", "0"), ("(?i) ?k$", "e3"), ("(?i) ?m$", "e6"), ("(?i) ?bn?$", "e9"))
+    column = _rewritten(column, (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"))  # accountants' negatives: (12) and 12-
     group = "[,' ]" if decimal == "." else "[.' ]"
-    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d*"  # the second is 12,34,567
-    return re.compile(rf"([-+]?)({whole})(?:[{decimal}](\d*))?([eE][-+]?\d+)?", re.ASCII)
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+" + r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (decimal == ".")  # 12,34,567
+    column = _matching(
+        column, rf"(?i)[-+]?(?:(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)"
+    )
+    values = _rewritten(column, (rf"{group}|^\+", ""), (",", ".")).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if unit == "%":  # beside 12%, 0.15 is a share, but 15 could be either
+        return np.where(has_unit, values / 100, np.where(abs(values) > 1, np.nan, values))
+    return values
 
 
-def _number(decimal: str, unit: str, text: str) -> float:
-    text = _ascii_like(text)
-    if unit == ":":
-        return _hours(text)
-    if not unit or unit not in text:
-        value = _bare_number(decimal, text)
-        return nan if unit == "%" and abs(value) > 1 else value  # beside 12%, 0.15 is a share, but 15 could be either
-    text = re.sub(f" *{re.escape(unit)} *", "", text, count=1)
-    return 0.0 if text == "-" else _bare_number(decimal, text) / (100 if unit == "%" else 1)  # "$ -" is a zero
+def _dates(column: pa.Array, order: str) -> np.ndarray:
+    column = _rewritten(column, (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b", r"\1"))
+    day, month = (r"\1", r"\2") if order == "dmy" else (r"\2", r"\1")
+    year_last = [(r"^(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)\b", rf"\3-{month}-{day}")] if order != "ymd" else []
+    column = _rewritten(
+        column,
+        *year_last,
+        (rf"^(\d\d?)[-/. ]+({_MONTH})[-/., ]+(\d{{4}}|\d\d)\b", r"\3-\2-\1"),
+        (rf"^({_MONTH})[-/. ]+(\d\d?)[-/., ]+(\d{{4}}|\d\d)\b", r"\3-\1-\2"),
+        (rf"^(\d{{4}})-(\d\d)$|^({_MONTH})[- ](\d{{4}})$", r"\1\4-\2\3-1"),  # a month stands for its first day
+        (r"^(\d+)[-/. ]+(\w+)[-/. ]+(\d)", r"\1-\2-\3"),
+        (r"^(69|[7-9]\d)-", r"19\1-"),
+        (r"^(\d\d)-", r"20\1-"),
+    )
+    column = _matching(column, rf"\d{{4}}-(?:0?[1-9]|1[0-2]|{_MONTH})-\d\d?{_CLOCK}")
+    return seconds(pd.to_datetime(pc.utf8_upper(column).to_pandas(), format="mixed", errors="coerce", utc=True))
 
 
-def _hours(text: str) -> float:
-    if not (match := _TIME.fullmatch(text.lower())):
-        return nan
-    hours = int(match[1]) % 12 + 12 * (match[4] == "pm") if match[4] else int(match[1])
-    return hours + int(match[2]) / 60 + float(match[3] or 0) / 3600
+def _durations(column: pa.Array) -> np.ndarray:
+    column = _matching(column, r"(?:-?\d+ days?,? \+?)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|-?\d+ days?")
+    return pd.TimedeltaIndex(pd.to_timedelta(column.to_pandas(), errors="coerce")).total_seconds().to_numpy()
 
 
-def _bare_number(decimal: str, text: str) -> float:
-    if text[:1] == "(" and text[-1:] == ")":  # accountants' negatives: (12) and 12-
-        text = "-" + text[1:-1]
-    elif text[-1:] == "-":
-        text = "-" + text[:-1]
-    if text.lower().lstrip("+-") in ("inf", "infinity") and len(text.lstrip("+-")) >= len(text) - 1:
-        return float(text)
-    match = _number_pattern(decimal).fullmatch(text)
-    if not match or not (match[2] or match[3]):
-        return nan
-    whole = re.sub(r"\D", "", match[2])
-    return float(f"{match[1]}{whole or 0}.{match[3] or 0}{match[4] or ''}")
-
-
-def _iso_dates(texts: np.ndarray) -> np.ndarray | None:
-    if len(texts) and all(len(text) >= 10 and text[4] == text[7] == "-" for text in texts):
-        with suppress(ValueError):
-            return seconds(pd.to_datetime(texts, format="ISO8601", utc=True))
-    return None
-
-
-def _date(order: str, text: str) -> float:
-    text = _ascii_like(text).lower()
-    if alone := _MONTH.fullmatch(text):  # a month stands for its first day
-        text = f"{alone[1] or alone[4]}-{alone[2] or alone[3]}-1"
-    match = _DATE.fullmatch(text)
-    if not match:
-        return nan
-    first, second, _, hour, rest, noon, zone = match.groups()
-    if len(first) == 4 and first.isdigit():
-        order = "ymd"
-    elif first.isalpha() or (second.isalpha() and order != "ymd"):
-        order = "mdy" if first.isalpha() else "dmy"
-    year, month, day = (match[order.index(part) + 1] for part in "ymd")
-    if month.isalpha():
-        month = str(next((k for k, name in enumerate(_MONTHS, 1) if name.startswith(month)), 0))
-    if len(year) == 2:
-        year = ("19" if year > "68" else "20") + year
-    if noon:
-        hour = str(int(hour) % 12 + 12 * (noon == "pm"))
-    zone = zone if zone and zone[0] in "+-" else ""
-    try:
-        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{rest or ':00'}{zone}")
-    except ValueError:
-        return nan
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _hours(column: pa.Array) -> np.ndarray:
+    afternoon = pc.ends_with(column, "pm").to_numpy(zero_copy_only=False)
+    column = _rewritten(column, (r"^12(:.*[ap]m)$", r"0\1"), (" ?[ap]m$", ""), (r"^(\d+:\d\d)$", r"\1:00"))
+    return _durations(_matching(column, r"\d{1,3}:.*")) / 3600 + 12 * afternoon
