@@ -4,15 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from banlearn.errors import BanlearnError, DataWarning
+from banlearn.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from banlearn.estimators.loading import load
     from banlearn.estimators.scoring import score_structure
+    from banlearn.estimators.tables import read_table
     from banlearn.estimators.textbook import BANClassifier
     from banlearn.estimators.tuned import TunedBANClassifier
-    from banlearn.files.tables import read_table
-
-__version__ = "0.1.0"
 
 __all__ = [
     "BANClassifier",
@@ -29,7 +28,7 @@ _HOMES = {
     "BANClassifier": "estimators.textbook",
     "TunedBANClassifier": "estimators.tuned",
     "load": "estimators.loading",
-    "read_table": "files.tables",
+    "read_table": "estimators.tables",
     "score_structure": "estimators.scoring",
 }
 

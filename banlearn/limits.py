@@ -29,10 +29,10 @@ def check_classes(count: int, target: str) -> None:
         )
 
 
-def check_tables(names: Sequence[str], levels: Sequence[int], n_classes: int) -> None:
-    if len(levels) < 2:
+def check_tables(names: Sequence[str], n_levels: Sequence[int], n_classes: int) -> None:
+    if len(n_levels) <= 1:
         return
-    (r, first), (s, second) = sorted(zip(levels, names, strict=True))[-2:]
+    *_, (r, first), (s, second) = sorted(zip(n_levels, names, strict=True))
     if n_classes * r * s > MAX_TABLE_CELLS:
         raise BanlearnError(
             f"Columns {first!r} ({r:,} levels) and {second!r} ({s:,} levels) by {n_classes:,} classes need "
@@ -40,11 +40,11 @@ def check_tables(names: Sequence[str], levels: Sequence[int], n_classes: int) ->
         )
 
 
-def check_stored_counts(levels: Sequence[int], n_classes: int) -> None:
-    cells = n_classes * sum(levels) ** 2
+def check_stored_counts(n_levels: Sequence[int], n_classes: int) -> None:
+    cells = n_classes * sum(n_levels) ** 2
     if cells > MAX_STORED_CELLS:
         raise BanlearnError(
-            f"Fitting in chunks holds the counts of all pairs: {sum(levels):,} levels by {n_classes:,} classes need "
+            f"Fitting in chunks holds the counts of all pairs: {sum(n_levels):,} levels by {n_classes:,} classes need "
             f"{cells / 2**27:.1f} GiB and the limit is {MAX_STORED_CELLS / 2**27:.0f} GiB. Lower `max_levels=` or "
             "`bins=`, drop columns, or fit the whole table in memory, which needs no such store."
         )

@@ -44,7 +44,8 @@ def showing(verbose: bool | None) -> Iterator[None]:
     live = console.is_terminal or console.is_jupyter
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task, due = bar.add_task("", total=1), None
+    task = bar.add_task("", total=1)
+    due = None
 
     def show(stage: str, share: float) -> None:
         nonlocal due

@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from banlearn import __version__
 from banlearn.cli.options import ColumnOptions, FileOptions, Json, ModelOptions, ModelPath, Table, Target, with_groups
 from banlearn.cli.terminal import guarded
+from banlearn.version import __version__
 
 FORMATS = "Graphs: .dot .graphml .gexf .gml .json .mmd. Networks: .bif .xmlbif .net .xdsl. Pictures: .svg .png."
 
@@ -74,9 +74,9 @@ def predict(
     file: FileOptions,
 ) -> None:
     """Predict the class of each row, as CSV. Columns match by name."""
-    from banlearn.cli import using
+    from banlearn.cli import predicting
 
-    using.predict(model, table, output, proba, keep or [], as_json, file)
+    predicting.predict(model, table, output, proba, keep or [], as_json, file)
 
 
 @command("evaluate data/german.csv --target class", "evaluate data/german.csv -t class --tune --folds 10")
@@ -136,9 +136,9 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model's network for another tool. The suffix picks the format."""
-    from banlearn.cli import using
+    from banlearn.cli import exporting
 
-    using.export(model, file, as_json)
+    exporting.export(model, file, as_json)
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""From a table to a schema, integer codes and counts."""
+"""From a table in memory to a schema and integer codes."""

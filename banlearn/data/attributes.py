@@ -5,16 +5,18 @@ An attribute's levels are the states of its node. Those that have an order come 
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
 
 import numpy as np
 
-from banlearn.data.cells import Cells, Kind, Value, plain
+from banlearn.data.cells import Cells, Kind, Value, plain, value_label
 from banlearn.data.codes import GAP, code_type, count_codes, recode
-from banlearn.data.labels import extended, group_label, loose_text, range_labels, value_label
+from banlearn.data.labels import extended, group_label, loose_text, range_labels
 
+FEWEST_IN_A_QUANTITY = 3  # two numbers are as likely to be codes for no and yes
 FEW_CUTS = 32  # up to this many, comparing a whole column with each cut beats a branching search
 
 
@@ -195,6 +197,10 @@ class Bins:
 
 
 Attribute = Categories | Bins
+
+
+def may_be_quantity(kind: Kind, values: Sequence[Value]) -> bool:
+    return kind == "number" and len(values) >= FEWEST_IN_A_QUANTITY
 
 
 def _gap_note(gap_level: bool) -> str:

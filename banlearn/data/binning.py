@@ -7,13 +7,13 @@ from operator import add
 import numpy as np
 
 from banlearn.data.attributes import Bins
+from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
 from banlearn.data.cuts import SortedColumn, rows_by_class
 from banlearn.data.identifiers import numbers_the_rows
 from banlearn.data.options import ColumnOptions
 from banlearn.data.sources import Source
 from banlearn.data.survey import Survey
-from banlearn.data.table import Chunk
 from banlearn.threads import thread_count, thread_map
 
 SAMPLE_ROWS = 200_000

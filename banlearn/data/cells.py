@@ -1,5 +1,6 @@
 """One column of the user's table, freed of its dtype."""
 
+import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ Kind = Literal["text", "number", "date", "time", "duration"]
 Value = bool | int | float | str
 
 EXACT_INTEGERS = 2**53  # beyond this, a float can't tell neighbouring whole numbers apart
+LARGEST = sys.float_info.max  # the cut between every finite number and infinity
 NARROW_RANGE = 127  # whole numbers this close together are their own int8 codes, which saves hashing them
 
 
@@ -33,6 +35,19 @@ def plain(value: Any) -> Value:
         number = float(str(value))  # through text, so that float32's 0.1 is 0.1
         return int(number) if number.is_integer() else number
     return str(value)
+
+
+def value_label(value: Any, kind: Kind) -> str:
+    """A value as people write it."""
+    if kind == "date":
+        moment = np.datetime64(round(value * 1e6), "us")
+        return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
+    if kind == "time":
+        minutes, seconds = divmod(round(value * 3600), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
+    if kind == "duration":
+        return "-" * (value < 0) + str(timedelta(seconds=abs(value))).removesuffix(", 0:00:00")
+    return str(plain(value))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +110,11 @@ class Cells:
                 "To read a file as the model's training table was read, use read_table(path, like=model)."
             )
         return parsed
+
+    def text(self, row: int) -> str | None:
+        """A row's value as people write it, or None for a gap."""
+        codes, values = self.take(slice(row, row + 1)).factorized
+        return None if codes[0] < 0 else value_label(values[codes[0]], self.kind)
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         if self.codes is None:

@@ -1,6 +1,5 @@
 """Where to cut a column of numbers. A rule gives positions: a cut at position k has k distinct values below it."""
 
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from math import floor, inf, log, log10
@@ -8,7 +7,7 @@ from math import floor, inf, log, log10
 import numpy as np
 from scipy.special import xlogy
 
-LARGEST = sys.float_info.max  # the cut between every finite number and infinity
+from banlearn.data.cells import LARGEST
 
 # A range of up to FULL_SCAN distinct values has every threshold tried. A longer one is scanned at COARSE_SCAN even
 # steps, then again within NEAR_STEPS of the best of them.

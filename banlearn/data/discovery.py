@@ -6,18 +6,17 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from banlearn.data.attributes import Attribute, Categories
+from banlearn.data.attributes import Attribute, Categories, may_be_quantity
 from banlearn.data.binning import learn_bins
-from banlearn.data.cells import Kind, Value
+from banlearn.data.cells import Value
 from banlearn.data.identifiers import is_identifier
 from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
 from banlearn.data.survey import Survey, Tally
-from banlearn.data.table import Target
+from banlearn.data.target import Target
 from banlearn.errors import BanlearnError, listing, warn
 
-FEWEST_IN_A_QUANTITY = 3  # two numbers are as likely to be codes for no and yes
 MANY_CLASSES = 20
 
 # Text "looks like numbers" if it has many different values, and nearly all of the first ones match.
@@ -80,13 +79,9 @@ def learn_attributes(source: Source, survey: Survey, options: ColumnOptions, nam
             attributes[name] = replace(bins[name], gap_level=gap_level)
         elif tally.counts is not None and not is_identifier(tally):
             values, pooled = commonest(tally, options.max_levels)
-            ordered = bool(tally.order) or (is_quantity(tally.kind, values, tally.declared) and not pooled)
+            ordered = bool(tally.order) or (may_be_quantity(tally.kind, values) and not tally.declared and not pooled)
             attributes[name] = Categories(name, tally.kind, values, pooled, gap_level, ordered)
     return attributes
-
-
-def is_quantity(kind: Kind, values: tuple[Value, ...], declared_categorical: bool) -> bool:
-    return kind == "number" and not declared_categorical and len(values) >= FEWEST_IN_A_QUANTITY
 
 
 def commonest(tally: Tally, most: int) -> tuple[tuple[Value, ...], bool]:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.cells import EXACT_INTEGERS, Cells
-from banlearn.data.table import Chunk, Table, as_target
+from banlearn.data.chunk import Chunk
+from banlearn.data.table import Table
+from banlearn.data.target import as_target
 
 
 def as_column(parts: Sequence[Cells]) -> np.ndarray:

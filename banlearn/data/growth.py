@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from banlearn.data.attributes import Attribute, Bins, Categories
+from banlearn.data.attributes import Attribute, Bins, Categories, may_be_quantity
 from banlearn.data.cells import Cells
+from banlearn.data.chunk import Chunk
 from banlearn.data.codes import GAP
 from banlearn.data.cuts import SortedColumn, cut_between, mdl_positions, rows_by_class
-from banlearn.data.discovery import commonest, in_order, is_quantity, learn_attributes
+from banlearn.data.discovery import commonest, in_order, learn_attributes
 from banlearn.data.merging import cut_levels, level_map, merged
 from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks
 from banlearn.data.survey import FEW_NUMBERS, Survey, Tally
-from banlearn.data.table import Chunk
 
 # A hole is wider than this share of a column's range, and than this many of its usual steps.
 HOLE_SHARE = 0.03
@@ -39,7 +39,7 @@ def grow(
     weights = survey.weighing.as_rows(chunk.row_weights)
     chunk = replace(chunk, weights=weights)
     attributes = []
-    for old, n in zip(schema.attributes, counts, strict=False):
+    for old, n in zip(schema.attributes, counts, strict=True):
         tally = survey.tallies[old.name]
         earlier = survey.weighing.as_rows(n)
         new: Attribute
@@ -125,7 +125,7 @@ def _with_new_values(old: Categories, cells: Cells, declared: bool, max_levels: 
     has_declared_order = old.ordered and not old.is_quantity
     values = tuple(in_order(old.values + added, tally.order or old.values * has_declared_order))
     kind = "text" if added and cells.kind == "text" else old.kind
-    ordered = has_declared_order or (is_quantity(kind, values, declared) and not pooled)
+    ordered = has_declared_order or (may_be_quantity(kind, values) and not declared and not pooled)
     return replace(old, kind=kind, values=values, pooled=pooled, ordered=ordered)
 
 

@@ -2,29 +2,12 @@
 
 import unicodedata
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import pairwise
 from math import floor
 
-import numpy as np
-
-from banlearn.data.cells import Kind, Value, plain
-from banlearn.data.cuts import LARGEST
+from banlearn.data.cells import LARGEST, Kind, Value, plain, value_label
 
 NAMED_MEMBERS = 2  # a group of categories is known by its commonest few
-
-
-def value_label(value: float, kind: Kind) -> str:
-    """A value as people write it."""
-    if kind == "date":
-        moment = np.datetime64(round(value * 1e6), "us")
-        return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
-    if kind == "time":
-        minutes, seconds = divmod(round(value * 3600), 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
-    if kind == "duration":
-        return "-" * (value < 0) + str(timedelta(seconds=abs(value))).removesuffix(", 0:00:00")
-    return str(plain(value))
 
 
 def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.cuts import CutRule, SortedColumn
+from banlearn.data.schema import Schema
 
 AnAttribute = TypeVar("AnAttribute", bound=Attribute)
 
@@ -42,3 +43,7 @@ def recut_maps(attributes: tuple[Attribute, ...], counts: list[np.ndarray], rule
         cut_levels(attribute, n, rule) if isinstance(attribute, Bins) else np.arange(attribute.n_levels)
         for attribute, n in zip(attributes, counts, strict=True)
     ]
+
+
+def merged_schema(schema: Schema, level_maps: list[np.ndarray]) -> Schema:
+    return replace(schema, attributes=tuple(map(merged, schema.attributes, level_maps)))

@@ -42,8 +42,8 @@ class ColumnOptions:
 
     def declared(self, names: Sequence[str]) -> tuple[set[str], set[str]]:
         """The names of the columns declared categorical, and of those declared numeric."""
-        categorical = _column_names(self.categorical, names, "categorical")
-        numeric = _column_names(self.numeric, names, "numeric")
+        categorical = column_names(self.categorical, names, "categorical")
+        numeric = column_names(self.numeric, names, "numeric")
         if both := categorical & numeric:
             raise BanlearnError(f"Both `categorical=` and `numeric=` name {listing(sorted(both))}.")
         return categorical, numeric
@@ -53,7 +53,7 @@ def is_whole(value: Any, low: int, high: int) -> bool:
     return isinstance(value, Integral) and low <= int(value) <= high
 
 
-def _column_names(given: Any, names: Sequence[str], option: str) -> set[str]:
+def column_names(given: Any, names: Sequence[str], option: str) -> set[str]:
     if given is None:
         return set()
     items = given if np.iterable(given) and not isinstance(given, str) else [given]

@@ -1,27 +1,44 @@
 """How a model reads tables."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from banlearn.data.attributes import Attribute
 from banlearn.data.cells import Value
+from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
 from banlearn.data.rows import Rows
-from banlearn.data.table import Chunk, Table, Target
-from banlearn.errors import listing, warn
+from banlearn.data.table import Table
+from banlearn.data.target import Target
+from banlearn.errors import BanlearnError, listing, warn
 from banlearn.threads import thread_map
 
-Unseen = dict[str, list[Value]]
+SHOWN_VALUES = 5
+SHOWN_COLUMNS = 10
 
 
-def warn_of_unseen(unseen: Unseen) -> None:
-    places = [
-        f"{listing(values[:5])}{' and more' * (len(values) > 5)} in column {name!r}" for name, values in unseen.items()
-    ]
-    if places:
-        more = f"; and more in {len(places) - 10:,} other columns" * (len(places) > 10)
-        warn(f"Values not seen in training count as missing: {'; '.join(places[:10])}{more}.")
+class UnseenValues:
+    """Gathers the values that training never saw, so that many chunks give one warning."""
+
+    def __init__(self) -> None:
+        self._by_column: dict[str, list[Value]] = {}
+
+    def add(self, name: str, values: list[Value]) -> None:
+        if values:
+            merged = dict.fromkeys(self._by_column.get(name, []) + values[: SHOWN_VALUES + 1])
+            self._by_column[name] = list(merged)[: SHOWN_VALUES + 1]
+
+    def warn(self) -> None:
+        places = [
+            f"{listing(values[:SHOWN_VALUES])}{' and more' * (len(values) > SHOWN_VALUES)} in column {name!r}"
+            for name, values in self._by_column.items()
+        ]
+        if len(places) > SHOWN_COLUMNS:
+            places[SHOWN_COLUMNS:] = [f"and more in {len(places) - SHOWN_COLUMNS:,} other columns"]
+        if places:
+            warn(f"Values not seen in training are summed out: {'; '.join(places)}.")
 
 
 @dataclass(frozen=True)
@@ -46,17 +63,27 @@ class Schema:
         names = set(self.names)
         return [name for name in self.columns if name not in names]
 
-    def encode(self, table: Table, unseen: Unseen | None = None) -> list[np.ndarray]:
+    def index(self, name: str) -> int:
+        """The position of the attribute that the user names."""
+        if name not in self._indices:
+            why = "was left out as an identifier" if name in self.columns else "is not in the network"
+            raise BanlearnError(f"{name!r} {why}. The attributes are {listing(self.names, 30)}.")
+        return self._indices[name]
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
+    def encode(self, table: Table, unseen: UnseenValues | None = None) -> list[np.ndarray]:
         """Each attribute's codes for rows to predict. Unseen values get one warning, or are added to `unseen`."""
-        found: Unseen = {} if unseen is None else unseen
+        found = unseen or UnseenValues()
         columns = []
         for attribute in self.attributes:
             codes, values = attribute.encode(table.columns[attribute.name])
             columns.append(codes)
-            if values:
-                found[attribute.name] = list(dict.fromkeys(found.get(attribute.name, []) + values[:6]))[:6]
+            found.add(attribute.name, values)
         if unseen is None:
-            warn_of_unseen(found)
+            found.warn()
         return columns
 
     def encode_chunk(self, chunk: Chunk, threads: int = 1) -> Rows:

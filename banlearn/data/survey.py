@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.cells import EXACT_INTEGERS, Cells, Kind, Value, common_kind, plain
+from banlearn.data.chunk import Chunk
 from banlearn.data.codes import count_codes
 from banlearn.data.options import ColumnOptions
-from banlearn.data.table import Chunk, Target
+from banlearn.data.target import Target
 from banlearn.data.weights import Weighing
 
 FEW_NUMBERS = 10  # numbers with at most this many distinct values get a level each

@@ -1,1 +1,1 @@
-"""The scikit-learn estimators."""
+"""scikit-learn's face on the learners and the Model."""

@@ -13,25 +13,45 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from banlearn.counting.partitions import Partitions, is_dask
+from banlearn.data.chunk import Chunk, as_chunk
 from banlearn.data.sources import Chunks, Source
-from banlearn.data.table import Chunk, Table, Target, as_chunk, as_table
+from banlearn.data.table import Table, as_table
 from banlearn.errors import BanlearnError
-from banlearn.estimators.distributed import Partitions, is_dask, lazily
-from banlearn.estimators.options import costs_of, prior_of
-from banlearn.model.fitted import Model
-from banlearn.model.inference import joint_log_likelihood, log_posterior
-from banlearn.threads import thread_count
+from banlearn.estimators.lazy import lazily
+from banlearn.model.model import Model
+from banlearn.report.summary import ShownStructure
 
 
 class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
-    class_prior: Any
-    costs: Any
     n_jobs: int | None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """Return a fitted estimator with the model's parameters, but for `n_jobs`, a choice for another machine.
+
+        Parameters
+        ----------
+        model : Model
+            As `model_` holds it.
+
+        Returns
+        -------
+        estimator
+        """
+        parameters = {name: value for name, value in model.parameters.items() if name != "n_jobs"}
+        if parameters.get("penalty") == "inf":  # JSON has neither infinity nor tuples
+            parameters["penalty"] = float("inf")
+        for key in ("required_arcs", "forbidden_arcs"):
+            if isinstance(arcs := parameters.get(key), list):
+                parameters[key] = [tuple(arc) if isinstance(arc, list) else arc for arc in arcs] or ()
+        estimator = cls().set_params(**parameters)
+        return cls._adopt(estimator, model)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the network. If this fails, an earlier fit stays as it was.
@@ -50,66 +70,53 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         self
         """
         if is_dask(X) or is_dask(y):
-            return self._fit_source(Partitions.of(X, y, sample_weight))
-        return self._fit_source(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs)))
+            return self._fit(Partitions.of(X, y, sample_weight))
+        return self._fit(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs)))
 
     @abstractmethod
-    def _fit_source(self, source: Source) -> Self: ...
-
-    def _knowledge(self, target: Target) -> Callable[[Model], Model]:
-        """Check the prior and costs now, before the long work, and return the step that gives them to a model."""
-        prior, costs = prior_of(self.class_prior, target), costs_of(self.costs, target)
-
-        def inform(model: Model) -> Model:
-            network = model.network if prior is None else replace(model.network, prior=prior)
-            return replace(model, network=network, costs=costs)
-
-        return inform
+    def _fit(self, source: Source) -> Self: ...
 
     def _adopt(self, model: Model) -> Self:
         """The only place where fitted attributes change, so that a failed fit changes none."""
-        schema = model.schema
-        self._model = model
-        self.structure_ = model.structure
-        self.classes_ = schema.target.classes
-        self.n_features_in_ = len(schema.columns)
+        self.model_ = model
+        self.structure_ = ShownStructure.of(model.structure)
+        self.classes_ = model.classes
+        self.n_features_in_ = len(model.schema.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.columns, object)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.columns, object)
         return self
 
     def _fitted(self) -> Model:
-        check_is_fitted(self)
-        return self._model
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+        return self.model_
 
     def _aligned(self, table: Table) -> Table:
         """The table under the training columns' names, if it has those columns."""
-        columns = self._fitted().schema.columns
-        if tuple(table.columns) != columns or table.named != self._model.schema.named:
-            if not table.named and set(table.columns) == set(columns) and tuple(table.columns) != columns:
-                raise BanlearnError("The columns of X are in another order than they were in fit.")
-            stand_in = pd.DataFrame(columns=list(table.columns) if table.named else range(len(table.columns)))
+        schema = self._fitted().schema
+        given = tuple(table.columns)
+        if given != schema.columns and set(given) == set(schema.columns) and not table.named:
+            raise BanlearnError("The columns of X are in another order than they were in fit.")
+        if given != schema.columns or table.named != schema.named:
+            stand_in = pd.DataFrame(columns=list(given) if table.named else range(len(given)))
             try:
                 validate_data(self, stand_in, reset=False, skip_check_array=True)
             except ValueError as error:
                 raise BanlearnError(str(error)) from None
-        return replace(table, columns=dict(zip(columns, table.columns.values(), strict=True)))
+        return replace(table, columns=dict(zip(schema.columns, table.columns.values(), strict=True)))
 
     def _table(self, X: Any) -> Table:
-        check_is_fitted(self)
+        self._fitted()
         if is_dask(X):
             raise BanlearnError("Only the predict methods take a Dask collection. Pass X.compute() or X.head().")
         return self._aligned(as_table(X, self.n_jobs))
 
-    def _log_posterior(self, codes: list[np.ndarray], n_rows: int) -> np.ndarray:
-        threads = thread_count(self.n_jobs, n_rows * len(codes))
-        return log_posterior(joint_log_likelihood(self._model.network, codes, n_rows, threads))
-
     def _lazily(self, method: Callable[..., np.ndarray], X: Any, per_class: bool) -> Any:
-        check_is_fitted(self)
+        classes = self._fitted().classes
         snapshot = copy(self)  # a later fit must not change predictions that are still pending
-        snapshot.__dict__.pop("_so_far", None)
-        return lazily(partial(method, snapshot), X, self.classes_, per_class)
+        snapshot.__dict__.pop("_memory", None)
+        return lazily(partial(method, snapshot), X, classes, per_class)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return the natural logarithm of `predict_proba`.
@@ -124,8 +131,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         """
         if is_dask(X):
             return self._lazily(BaseBAN.predict_log_proba, X, per_class=True)
-        table = self._table(X)
-        return self._log_posterior(self._model.schema.encode(table), table.n_rows)
+        return self._fitted().log_probabilities(self._table(X), self.n_jobs)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's probability. Gaps and unseen values are summed out.

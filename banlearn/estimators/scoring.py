@@ -3,14 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from banlearn.data.counts import RowCounts
 from banlearn.data.sources import Chunks
 from banlearn.estimators.base import training_chunk
-from banlearn.estimators.options import arcs_of
-from banlearn.estimators.textbook import BANClassifier
-from banlearn.model.families import families, naive_families
-from banlearn.model.structure import Structure
-from banlearn.search.forests import parents_from
+from banlearn.learning.textbook import TextbookLearner
 
 
 def score_structure(
@@ -41,10 +36,5 @@ def score_structure(
     float
         In nats.
     """
-    settings = BANClassifier(criterion, **options)
-    score, chunk = settings._score(), training_chunk(X, y, sample_weight, settings.n_jobs)
-    schema, survey = settings._discover(Chunks.of(chunk))
-    parents = parents_from(arcs_of(arcs, schema, "arcs"), schema.names)
-    counts = RowCounts(schema.encode_chunk(chunk)).as_rows(survey.weighing)
-    chosen, naive = families(counts, parents), naive_families(counts)
-    return Structure.measure(schema, parents, counts.classes, chosen, naive, score).cost
+    learner = TextbookLearner(criterion=criterion, **options)
+    return learner.cost_of(arcs, Chunks.of(training_chunk(X, y, sample_weight, learner.n_jobs)))

@@ -6,27 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from banlearn import limits
-from banlearn.data.attributes import Categories
-from banlearn.data.counts import StoredCounts
-from banlearn.data.discovery import discover, take_survey
-from banlearn.data.options import ColumnOptions
-from banlearn.data.passes import count
-from banlearn.data.schema import Schema
-from banlearn.data.sources import Chunks, Source
-from banlearn.data.survey import Survey
-from banlearn.data.table import Chunk, as_target
-from banlearn.data.weights import Weighing
-from banlearn.errors import BanlearnError, listing, warn
+from banlearn.counting.partitions import is_dask
+from banlearn.data.sources import Source
+from banlearn.data.target import as_target
+from banlearn.errors import BanlearnError
 from banlearn.estimators.base import training_chunk
-from banlearn.estimators.distributed import is_dask
-from banlearn.estimators.options import constraints_of, seed_of
 from banlearn.estimators.readable import ReadableBAN
-from banlearn.model.fitted import Model
-from banlearn.model.learning import Learner
-from banlearn.model.stream import Stream, can_hold
-from banlearn.scores.criteria import Score
-from banlearn.threads import thread_count
+from banlearn.learning.textbook import Memory, TextbookLearner
+from banlearn.model.model import Model
 
 
 class BANClassifier(ReadableBAN):
@@ -72,6 +59,8 @@ class BANClassifier(ReadableBAN):
     ----------
     structure_ : Structure
         With `arcs`, `mdl`, `log_likelihood`, `n_parameters` and `to_networkx()`.
+    model_ : Model
+        Everything that was learnt, which the methods here pass on.
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -123,56 +112,11 @@ class BANClassifier(ReadableBAN):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _reading(self) -> ColumnOptions:
-        seed = seed_of(self.random_state)
-        return ColumnOptions(
-            self.missing, self.bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed
-        )
+    def _fit(self, source: Source) -> Self:
+        return self._adopt(*TextbookLearner(**self.get_params()).learn_and_remember(source))
 
-    def _score(self) -> Score:
-        return Score(self.criterion, self.penalty, self.equivalent_sample_size, self.mit_level)
-
-    def _learner(self, schema: Schema) -> Learner:
-        constraints = constraints_of(self.required_arcs, self.forbidden_arcs, schema)
-        learner = Learner(self._score(), constraints, self.search, self.smoothing, seed_of(self.random_state))
-        learner.check(schema)
-        return learner
-
-    def _threads(self, schema: Schema, n_rows: int) -> int:
-        return thread_count(self.n_jobs, max(n_rows, sum(schema.n_levels)) * len(schema.attributes))
-
-    def _discover(self, source: Source) -> tuple[Schema, Survey]:
-        survey = take_survey(source, self._reading())
-        schema = discover(source, survey, self._reading())
-        limits.check_tables(schema.names, schema.n_levels, len(schema.target.classes))
-        return schema, survey
-
-    def _learn(self, source: Source) -> tuple[Model, Stream | None]:
-        schema, survey = self._discover(source)
-        learner, inform = self._learner(schema), self._knowledge(schema.target)
-        self._warn(schema, survey.weighing)
-        threads = self._threads(schema, survey.n_rows)
-        counts = count(source, schema, survey.n_rows, threads if source.local else 1)
-        model = inform(learner.learn(schema, counts.as_rows(survey.weighing), threads))
-        return model, Stream.of_survey(schema, counts, survey) if isinstance(counts, StoredCounts) else None
-
-    def _warn(self, schema: Schema, weighing: Weighing) -> None:
-        if pooled := [each.name for each in schema.attributes if isinstance(each, Categories) and each.pooled]:
-            warn(
-                f"Kept the {self.max_levels:,} commonest values of {listing(pooled)} and pooled the rest into one "
-                "level. Raise `max_levels=` to keep more; tuning groups them all by what they say about the class."
-            )
-        if weighing.doubtful:
-            warn(
-                f"Whole weights count as repeated rows, so sample_weight makes these {weighing.n_rows:,} rows as sure "
-                f"as {weighing.total:,.0f}. If they are survey weights, pass sample_weight / sample_weight.sum()."
-            )
-
-    def _fit_source(self, source: Source) -> Self:
-        return self._adopt(*self._learn(source))
-
-    def _adopt(self, model: Model, so_far: Chunk | Stream | None = None) -> Self:
-        self._so_far = so_far
+    def _adopt(self, model: Model, memory: Memory | None = None) -> Self:
+        self._memory = memory
         return super()._adopt(model)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -200,29 +144,17 @@ class BANClassifier(ReadableBAN):
         """
         if is_dask(X):
             raise BanlearnError("partial_fit takes a chunk in memory. Pass a Dask collection to fit.")
-        chunk, started = training_chunk(X, y, sample_weight, self.n_jobs), hasattr(self, "_model")
-        if started:
+        chunk = training_chunk(X, y, sample_weight, self.n_jobs)
+        memory = getattr(self, "_memory", None)
+        if hasattr(self, "model_"):
             chunk = replace(chunk, table=self._aligned(chunk.table))
+            if memory is None:
+                raise BanlearnError(
+                    "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "
+                    "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
+                )
         elif not chunk.table.n_rows:
             return self
         if classes is not None:
             chunk = chunk.with_classes(as_target(classes)[0])
-        so_far = self._so_far if started else None
-        if started and so_far is None:
-            raise BanlearnError(
-                "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "
-                "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
-            )
-        options = self._reading()
-        threads = thread_count(self.n_jobs, chunk.table.n_rows * len(chunk.table.columns))
-        if isinstance(so_far, Stream):
-            stream = so_far.add(chunk, options, threads)
-        else:
-            held = Chunk.concatenate([chunk] if so_far is None else [so_far, chunk])
-            if can_hold(held):
-                return self._adopt(self._learn(Chunks.of(held))[0], held)
-            stream = Stream.start(held, options, threads)
-        schema, counts = stream.cut(options)
-        learner, inform = self._learner(schema), self._knowledge(schema.target)
-        self._warn(schema, stream.weighing)
-        return self._adopt(inform(learner.learn(schema, counts, threads)), stream)
+        return self._adopt(*TextbookLearner(**self.get_params()).add_chunk(memory, chunk))

@@ -1,28 +1,14 @@
 """The BAN that is tuned for prediction."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from banlearn import progress
-from banlearn.data.discovery import discover, take_survey
-from banlearn.data.options import ColumnOptions
-from banlearn.data.passes import gather
 from banlearn.data.sources import Source
-from banlearn.errors import BanlearnError, check_choice
-from banlearn.estimators.options import constraints_of, seed_of
 from banlearn.estimators.readable import ReadableBAN
-from banlearn.limits import MAX_LEVELS
-from banlearn.model.fitted import Model
-from banlearn.threads import thread_count
-from banlearn.tuning.preparing import fine_positions
-from banlearn.tuning.tuner import Settings, tune
-
-_thread_pools = cache(ThreadpoolController)
+from banlearn.learning.tuned import TunedLearner
+from banlearn.model.model import Model
 
 
 class TunedBANClassifier(ReadableBAN):
@@ -81,30 +67,8 @@ class TunedBANClassifier(ReadableBAN):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit_source(self, source: Source) -> Self:
-        if not source.local:
-            raise BanlearnError(
-                "TunedBANClassifier needs the rows in one process. Pass X.compute() or a sample, or use BANClassifier."
-            )
-        seed, bins = seed_of(self.random_state), fine_positions if self.bins == "auto" else self.bins
-        check_choice("missing", self.missing, ("auto", "marginalize", "level"))
-        missing = "marginalize" if self.missing == "auto" else self.missing
-        options = ColumnOptions(missing, bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, seed)
-        settings = Settings(options.cut_rule, self.bins == "auto", self.missing == "auto", self.max_levels, seed)
-        options = replace(options, max_levels=MAX_LEVELS)  # tuning groups the values, so none are pooled before it
-        # One BLAS thread, so that sums, and with them the result, don't depend on the number of cores.
-        with progress.showing(self.verbose), _thread_pools().limit(limits=1, user_api="blas"):
-            survey = take_survey(source, options)
-            if survey.weighing.doubtful:
-                survey = replace(survey, weighing=replace(survey.weighing, whole=False))
-            schema = discover(source, survey, options)
-            constraints = constraints_of(self.required_arcs, self.forbidden_arcs, schema)
-            inform = self._knowledge(schema.target)
-            rows = gather(source, schema, thread_count(self.n_jobs, survey.n_rows * len(schema.attributes)))
-            copies = rows.row_weights if survey.weighing.whole else np.ones(len(rows))
-            rows = replace(rows, weights=survey.weighing.as_rows(rows.row_weights))
-            model = tune(schema, rows, copies, constraints, settings)
-        return self._adopt(inform(model))
+    def _fit(self, source: Source) -> Self:
+        return self._adopt(TunedLearner(**self.get_params()).learn(source))
 
     def _adopt(self, model: Model) -> Self:
         self.tuning_ = model.tuning

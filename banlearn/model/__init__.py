@@ -1,1 +1,1 @@
-"""The fitted model: its structure, its probability tables, and inference with them."""
+"""The fitted model: its network, and what can be asked of it."""

@@ -1,50 +1,87 @@
-"""Split a row's log-odds into one term per attribute."""
+"""Split a row's log-odds into one term per attribute.
+
+By the chain rule in depth-first order, a present attribute's term is ln P(its value | c, the present values before
+it). Where its parent is present, that is just its table's entry. Where the parent is a gap, it is
+
+    ln Σₚ P(xᵢ | p, c)·P(the parent is p | c, the present values before i).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
-from banlearn.model.inference import Codes, GapMessages, in_runs, log, present_term
-from banlearn.model.network import Network
-from banlearn.search.forests import NONE, preorder
+from banlearn.model.inference import Codes, GapMessages, in_runs, present_term
+from banlearn.model.network import Network, log
 
 
-def log_odds_terms(network: Network, codes: Codes, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """terms[n] sums to ln P(first[n] | row n) − ln P(second[n] | row n): the prior's term, then each attribute's.
+@dataclass(frozen=True)
+class Term:
+    """What one attribute adds. `value` is None for a gap."""
 
-    By the chain rule in depth-first order, a present attribute's term is its probability given the class and the
-    present attributes before it. Where its parent is present, that is just its table's entry.
-    """
-    order = preorder(network.parents)
+    attribute: str
+    value: str | None
+    nats: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One row's log-odds of the class `first` against `second`."""
+
+    first: str
+    second: str
+    probabilities: tuple[float, float]
+    prediction: str  # with costs, it may be another class
+    prior: float
+    terms: list[Term]
+
+    @property
+    def log_odds(self) -> float:
+        return self.prior + sum(term.nats for term in self.terms)
+
+    @property
+    def ranked(self) -> list[Term]:
+        return sorted(self.terms, key=lambda term: -abs(term.nats))
+
+
+def log_odds_terms(network: Network, codes: Codes, pairs: np.ndarray) -> np.ndarray:
+    """terms[n] sums to the log-odds of class pairs[n, 0] against pairs[n, 1]: the prior's, then each attribute's."""
 
     def terms(columns: Codes, size: int) -> np.ndarray:
-        *x, one, other = columns
-        rows, result = np.arange(size), np.zeros((size, len(x) + 1))
-        result[:, 0] = network.log_prior[one] - network.log_prior[other]
-        gaps = GapMessages(network, x)
-        above: dict[int, np.ndarray] = {}
-        path: list[int] = []
-        for i in order:
-            while path and path[-1] != network.parents[i]:
-                gaps.send_up(finished := path.pop())
-                del above[finished]
-            term, above[i] = _step_down(gaps, above, i)
-            result[:, i + 1] = term[rows, one] - term[rows, other]
-            path.append(i)
+        *run, first, second = columns
+        rows = np.arange(size)
+        result = np.zeros((size, 1 + len(run)))
+        result[:, 0] = network.log_prior[first] - network.log_prior[second]
+        for i, term in chain_terms(network, run):
+            result[:, 1 + i] = term[rows, first] - term[rows, second]
         return result
 
-    return in_runs(terms, network, [*codes, first, second], len(first), threads=1)
+    return in_runs(terms, network, [*codes, *pairs.T], len(pairs), threads=1)
 
 
-def _step_down(gaps: GapMessages, above: dict[int, np.ndarray], i: int) -> tuple[np.ndarray, np.ndarray]:
-    """Attribute i's term[n, c], and ln P(i is x | c, earlier values) as [x, c, k] for its k-th gap."""
-    network, parent = gaps.network, int(gaps.network.parents[i])
-    table, values = network.tables[i], gaps.parent_values(i)
-    term = present_term(network, gaps.x, i)
-    belief = log(table.transpose(2, 0, 1).take(values, axis=2))
-    if parent != NONE and len(rows := gaps.rows[parent]):
-        parent_belief = softmax(above[parent] + gaps.below.get(parent, 0.0), axis=0)
-        predicted = log(table.swapaxes(1, 2) @ parent_belief.swapaxes(0, 1)).swapaxes(0, 1)
-        own = gaps.x[i][rows]
-        term[rows[own >= 0]] = predicted[own[own >= 0], :, np.flatnonzero(own >= 0)]
-        belief[:, :, values < 0] = predicted[:, :, own < 0]
-    return term, belief
+def chain_terms(network: Network, codes: Codes) -> Iterator[tuple[int, np.ndarray]]:
+    """Each attribute, depth first, with its term[n, c]."""
+    messages = GapMessages(network, codes)
+    # For the attributes on the path from the root: ln P(i is x | c, the values before i), where i is a gap.
+    beliefs: dict[int, np.ndarray] = {}
+    for i in network.forest.downward:
+        parent = network.forest.parents[i]
+        while beliefs and next(reversed(beliefs)) != parent:
+            finished, _ = beliefs.popitem()
+            messages.send_up(finished)
+        term = present_term(network, codes, i)
+        beliefs[i] = log(messages.given_parent(i))
+        if parent is not None and len(orphans := messages.gap_rows[parent]):
+            predicted = _predicted(network.tables[i], beliefs[parent] + messages.below.get(parent, 0.0))
+            own = codes[i][orphans]
+            present = np.flatnonzero(own >= 0)
+            term[orphans[present]] = predicted[own[present], :, present]
+            beliefs[i][:, :, messages.parent_codes(i) < 0] = predicted[:, :, own < 0]
+        yield i, term
+
+
+def _predicted(table: np.ndarray, parent_logs: np.ndarray) -> np.ndarray:
+    """ln Σₚ P(x | p, c)·P(p) as [x, c, k], where P(p) is proportional to exp(parent_logs[p, c, k])."""
+    chances = np.exp(parent_logs - parent_logs.max(0))
+    chances /= chances.sum(0)
+    return log(table.swapaxes(1, 2) @ chances.swapaxes(0, 1)).swapaxes(0, 1)

@@ -1,28 +1,35 @@
-"""ln P(class, a row's present values), with the gaps summed out exactly."""
+"""ln P(class, a row's present values), with the gaps summed out exactly.
+
+An attribute that is present, under a parent that is present, adds its table's entry. The rest of the sum is about the
+gaps, and `GapMessages` does it.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from banlearn.model.network import TINY, Network
-from banlearn.search.forests import NONE, preorder
+from banlearn.model.network import Network, log
 from banlearn.threads import thread_map
 
 Codes = list[np.ndarray]
 
+# Rows go through in runs, short enough that a message per row, class and level stays small.
+RUN_NUMBERS = 2**23
+SHORTEST_RUN, LONGEST_RUN = 16, 16_384
+
 
 def joint_log_likelihood(network: Network, codes: Codes, n_rows: int, threads: int = 1) -> np.ndarray:
     """joint[n, c]"""
-    upward = preorder(network.parents)[::-1]
 
-    def joint(x: Codes, size: int) -> np.ndarray:
+    def joint(run: Codes, size: int) -> np.ndarray:
         total = np.tile(network.log_prior, (size, 1))
-        for i in range(len(x)):
-            total += present_term(network, x, i)
-        if any(column.min(initial=0) < 0 for column in x):
-            gaps = GapMessages(network, x)
-            for i in upward:
-                gaps.send_up(i, total)
+        for i in range(len(run)):
+            total += present_term(network, run, i)
+        if any(column.min(initial=0) < 0 for column in run):
+            messages = GapMessages(network, run)
+            for i in network.forest.upward:
+                messages.add_summed_term(i, total)
+                messages.send_up(i)
         return total
 
     return in_runs(joint, network, codes, n_rows, threads)
@@ -31,9 +38,8 @@ def joint_log_likelihood(network: Network, codes: Codes, n_rows: int, threads: i
 def in_runs(
     function: Callable[[Codes, int], np.ndarray], network: Network, codes: Codes, n_rows: int, threads: int
 ) -> np.ndarray:
-    """Apply a function to runs of rows, short enough that a message per row, class and level stays small."""
-    widest = max((table.shape[2] for table in network.tables), default=1)
-    step = int(np.clip(2**23 // (widest * len(network.prior)), 16, 16_384))
+    most_levels = max((table.shape[2] for table in network.tables), default=1)
+    step = int(np.clip(RUN_NUMBERS // (most_levels * len(network.prior)), SHORTEST_RUN, LONGEST_RUN))
 
     def run(start: int) -> np.ndarray:
         return function([column[start : start + step] for column in codes], min(step, n_rows - start))
@@ -41,60 +47,75 @@ def in_runs(
     return np.concatenate(list(thread_map(run, range(0, max(n_rows, 1), step), threads)))
 
 
-def present_term(network: Network, x: Codes, i: int) -> np.ndarray:
-    """term[n, c] = ln P(x_i | parent, c) in the rows that have both values, and 0 in the others."""
-    logs, parent = network.log_tables[i], network.parents[i]
-    width = logs.shape[1]
-    if parent == NONE:
-        cell = np.add(x[i], width + 1, dtype=np.intp)
-    else:
-        cell = np.multiply(x[parent], width, dtype=np.int16 if logs.shape[0] * width < 2**15 else np.intp)
-        cell += x[i]
-        cell += width + 1
-    return logs.reshape(-1, logs.shape[2]).take(cell, axis=0, mode="wrap")
+def present_term(network: Network, codes: Codes, i: int) -> np.ndarray:
+    """term[n, c] = ln P(xᵢ | parent, c) in the rows that have both values, and 0 in the others."""
+    logs = network.log_tables[i]
+    height, width, n_classes = logs.shape
+    parent = network.forest.parents[i]
+    # The cell's place is (p + 1)·width + x + 1, in the narrowest integers that hold it.
+    dtype = np.int16 if height * width <= np.iinfo(np.int16).max else np.intp
+    cells = np.add(codes[i], width + 1, dtype=dtype)
+    if parent is not None:
+        cells += np.multiply(codes[parent], width, dtype=dtype)
+    return logs.reshape(-1, n_classes).take(cells, axis=0, mode="wrap")
 
 
 class GapMessages:
-    """One pass from the leaves to the roots, which touches only the cells that are gaps.
+    """Sums out the gaps from the leaves to the roots, touching only the rows in which an attribute is a gap.
 
-    below[i][x, c, k] is ln P(the values received so far from under i | i is x, c), for the k-th row where i is a gap.
+    Where attribute i is a gap, what lies under it is summed up, for each level x that it might have, in
+
+        below[i][x, c, k] = ln P(the present values under i | i is x, c),    for the k-th such row.
+
+    If its parent's level p is known, the row's total gets ln Σₓ P(x | p, c)·exp(below[i][x]). If the parent is a gap
+    too, the same sum for every p goes into the parent's `below`.
     """
 
-    def __init__(self, network: Network, x: Codes) -> None:
-        self.network, self.x = network, x
-        self.rows = [np.flatnonzero(column < 0) for column in x]
-        self.below: dict[int, np.ndarray] = {}
+    def __init__(self, network: Network, codes: Codes) -> None:
+        self.network = network
+        self.codes = codes
+        self.gap_rows = [np.flatnonzero(column < 0) for column in codes]
+        self.below: dict[int, np.ndarray] = {}  # a gap with nothing under it has no entry: it sums to 1
 
-    def parent_values(self, i: int) -> np.ndarray:
+    def parent_codes(self, i: int) -> np.ndarray:
         """The parent's code in each row where i is a gap."""
-        parent = self.network.parents[i]
-        return np.zeros(len(self.rows[i]), np.intp) if parent == NONE else self.x[parent][self.rows[i]]
+        parent = self.network.forest.parents[i]
+        return np.zeros(len(self.gap_rows[i]), np.intp) if parent is None else self.codes[parent][self.gap_rows[i]]
 
-    def send_up(self, i: int, total: np.ndarray | None = None) -> None:
-        """Pass attribute i's evidence to its parent where that is a gap, and to `total` where it isn't."""
-        parent, table = int(self.network.parents[i]), self.network.tables[i]
-        if parent != NONE and len(self.rows[parent]):
-            by_value = self.network.log_tables[i][1:].transpose(0, 2, 1)
-            message = by_value.take(self.x[i][self.rows[parent]].astype(np.intp) + 1, axis=2)
-            self.below[parent] = np.add(message, self.below.get(parent, 0.0), out=message)
+    def given_parent(self, i: int) -> np.ndarray:
+        """P(i is x | its parent's level, c) as [x, c, k]. It means nothing where the parent is a gap."""
+        return self.network.tables[i].transpose(2, 0, 1).take(self.parent_codes(i), axis=2)
+
+    def add_summed_term(self, i: int, total: np.ndarray) -> None:
+        """Add to total[n, c] in the rows where i is a gap and its parent isn't."""
         if i not in self.below:
-            return  # a gap with nothing under it sums to 1
-        logs = self.below.pop(i)
-        peak = logs.max(0)
-        likelihood = np.exp(np.subtract(logs, peak, out=logs), out=logs)
-        values = self.parent_values(i)
-        hidden = np.flatnonzero(values < 0)
-        if total is not None:
-            summed = log(np.einsum("xck,xck->ck", table.transpose(2, 0, 1).take(values, axis=2), likelihood)) + peak
-            summed[:, hidden] = 0
-            total[self.rows[i]] += summed.T
-        if len(hidden):
-            summed = log(table @ likelihood[:, :, hidden].swapaxes(0, 1)).swapaxes(0, 1) + peak[:, hidden]
-            self.below[parent][:, :, np.searchsorted(self.rows[parent], self.rows[i][hidden])] += summed
+            return
+        likelihoods, peak = _unlogged(self.below[i])
+        summed = log(np.einsum("xck,xck->ck", self.given_parent(i), likelihoods)) + peak
+        summed[:, self.parent_codes(i) < 0] = 0
+        total[self.gap_rows[i]] += summed.T
+
+    def send_up(self, i: int) -> None:
+        """Pass what i and its subtree say to its parent, in the rows where the parent is a gap."""
+        parent = self.network.forest.parents[i]
+        below = self.below.pop(i, None)
+        if parent is None or not len(self.gap_rows[parent]):
+            return
+        own_codes = self.codes[i][self.gap_rows[parent]].astype(np.intp)
+        # Where i is present, the message is its entry for each level of the parent.
+        message = self.network.log_tables[i][1:].transpose(0, 2, 1).take(own_codes + 1, axis=2)
+        if below is not None:
+            likelihoods, peak = _unlogged(below[:, :, self.parent_codes(i) < 0])
+            summed = self.network.tables[i] @ likelihoods.swapaxes(0, 1)
+            message[:, :, own_codes < 0] = log(summed).swapaxes(0, 1) + peak
+        message += self.below.get(parent, 0.0)
+        self.below[parent] = message
 
 
-def log(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, TINY))
+def _unlogged(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """exp(logs − peak) and the peak over the levels, so that nothing underflows."""
+    peak = logs.max(0)
+    return np.exp(logs - peak), peak
 
 
 def log_posterior(joint: np.ndarray) -> np.ndarray:

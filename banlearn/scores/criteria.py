@@ -1,4 +1,7 @@
-"""The scores. Each is a family's misfit plus a complexity term, which `penalty` multiplies."""
+"""The scores. Each is a family's misfit plus a complexity term, which `penalty` multiplies.
+
+To add one, write its complexity term as a function of a family's counts n[c, p, x, ...], and enter it in COMPLEXITY.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,17 +25,17 @@ def _parameters(n: np.ndarray) -> int:
     return n_parameters(n.shape[0] * n.shape[1], n.shape[2])
 
 
-def mdl(n: np.ndarray, rows: float, score: "Score") -> float:
+def mdl(n: np.ndarray, n_rows: float, score: "Score") -> float:
     """(ln N / 2) per parameter."""
-    return log(rows) / 2 * _parameters(n)
+    return log(n_rows) / 2 * _parameters(n)
 
 
-def aic(n: np.ndarray, rows: float, score: "Score") -> float:
+def aic(n: np.ndarray, n_rows: float, score: "Score") -> float:
     """One nat per parameter."""
     return _parameters(n)
 
 
-def loglik(n: np.ndarray, rows: float, score: "Score") -> float:
+def loglik(n: np.ndarray, n_rows: float, score: "Score") -> float:
     """Nothing, so the best structure is Chow and Liu's spanning tree: TAN."""
     return 0.0
 
@@ -45,34 +48,35 @@ def _dirichlet(n: np.ndarray, alpha: float) -> np.ndarray:
     return log_likelihood(n) - log_marginal
 
 
-def bdeu(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+def bdeu(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
     """The equivalent sample size, spread evenly over the cells."""
     return _dirichlet(n, score.equivalent_sample_size / (n.shape[0] * n.shape[1] * n.shape[2]))
 
 
-def k2(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+def k2(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
     """Cooper and Herskovits: a uniform prior on each distribution."""
     return _dirichlet(n, 1.0)
 
 
-def jeffreys(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+def jeffreys(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
     """Suzuki: the exact code length under Dirichlet(½), which MDL approximates."""
     return _dirichlet(n, 0.5)
 
 
-def fnml(n: np.ndarray, rows: float, score: "Score") -> np.ndarray:
+def fnml(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
     """Σ over the parents' combinations of ln C(their rows, r)."""
     return log_normaliser(n.sum(2), n.shape[2]).sum((0, 1))
 
 
-def mit(n: np.ndarray, rows: float, score: "Score") -> float:
+def mit(n: np.ndarray, n_rows: float, score: "Score") -> float:
     """de Campos: half a χ² quantile per parent."""
     return chi_squared_penalty(n.shape[2], n.shape[:2], score.mit_level) / 2
 
 
 def chi_squared_penalty(r: int, parents: tuple[int, ...], level: float) -> float:
     """Σ over the parents, most levels first, of the χ² quantile for testing that parent given the earlier ones."""
-    total, q = 0.0, 1
+    total = 0.0
+    q = 1
     for levels in sorted(parents, reverse=True):
         if degrees := (r - 1) * (levels - 1) * q:
             total += chdtri(degrees, 1 - level)
@@ -105,7 +109,8 @@ class Score:
         check_choice("criterion", self.criterion, COMPLEXITY)
         if not (isinstance(self.penalty, Real) and self.penalty >= 0):
             raise BanlearnError(f"`penalty=` must be a number from 0 to inf; got {self.penalty!r}.")
-        if not (isinstance(size := self.equivalent_sample_size, Real) and 0 < self.equivalent_sample_size < inf):
+        size = self.equivalent_sample_size
+        if not (isinstance(size, Real) and 0 < float(size) < inf):
             raise BanlearnError(f"`equivalent_sample_size=` must be a positive number; got {size!r}.")
         if not (isinstance(self.mit_level, Real) and 0 < self.mit_level < 1):
             raise BanlearnError(f"`mit_level=` must be between 0 and 1; got {self.mit_level!r}.")
@@ -118,16 +123,16 @@ class Score:
     def unpenalised(self) -> bool:
         return self.penalty == 0 or (self.criterion == "loglik" and self.penalty < inf)
 
-    def complexity(self, n: np.ndarray, rows: float) -> np.ndarray | float:
+    def complexity(self, n: np.ndarray, n_rows: float) -> np.ndarray | float:
         # An infinite penalty forbids arcs outright, and what is left is costed as usual.
-        return (self.penalty if self.penalty < inf else 1) * COMPLEXITY[self.criterion](n, rows, self)
+        return (self.penalty if self.penalty < inf else 1) * COMPLEXITY[self.criterion](n, n_rows, self)
 
-    def cost(self, n: np.ndarray, rows: float) -> np.ndarray:
+    def cost(self, n: np.ndarray, n_rows: float) -> np.ndarray:
         """The cost of a family, out of a table with that many rows."""
         fit = information(n) if self.criterion == "mit" else log_likelihood(n)
-        return self.complexity(n, rows) - fit
+        return self.complexity(n, n_rows) - fit
 
-    def gain(self, n: np.ndarray, rows: float) -> np.ndarray:
+    def gain(self, n: np.ndarray, n_rows: float) -> np.ndarray:
         """The family's cost without its attribute parent, minus its cost with it, on the same rows."""
-        extra = self.complexity(n, rows) - self.complexity(n.sum(1, keepdims=True), rows)
+        extra = self.complexity(n, n_rows) - self.complexity(n.sum(1, keepdims=True), n_rows)
         return conditional_information(n) - extra

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from banlearn.errors import BanlearnError
-from banlearn.search.forests import Arc, parents_from
+from banlearn.forest import Arc, Forest
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Constraints:
     forbidden: tuple[Arc, ...] = ()
 
     def check(self, names: Sequence[str]) -> None:
-        parents_from(self.required, names)
+        Forest.of_arcs(self.required, names)
         if both := set(self.required) & set(self.forbidden):
             parent, child = min(both)
             raise BanlearnError(f"The arc {names[parent]!r} -> {names[child]!r} is both required and forbidden.")
@@ -29,12 +29,13 @@ class Constraints:
 
         return Constraints(kept(self.required), kept(self.forbidden))
 
-    def weights(self, gains: np.ndarray) -> np.ndarray:
-        weights = np.vstack([gains, np.zeros(len(gains))])
-        np.fill_diagonal(weights, -np.inf)
+    def payoffs(self, gains: np.ndarray) -> np.ndarray:
+        """The matrix that the searches take."""
+        payoffs = np.vstack([gains, np.zeros(len(gains))])
+        np.fill_diagonal(payoffs, -np.inf)
         for parent, child in self.forbidden:
-            weights[parent, child] = -np.inf
+            payoffs[parent, child] = -np.inf
         for parent, child in self.required:
-            weights[:, child] = -np.inf
-            weights[parent, child] = 0  # every structure has this arc, so its gain decides nothing
-        return weights
+            payoffs[:, child] = -np.inf
+            payoffs[parent, child] = 0  # every structure has this arc, so its gain decides nothing
+        return payoffs

@@ -1,74 +1,101 @@
 """The best of all structures, in O(d²)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from banlearn.search.forests import NONE
 
-
-def exact(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    undirected = not weights[NONE].any() and np.array_equal(weights[:NONE], weights[:NONE].T)
-    return maximum_forest(weights[:NONE]) if undirected else maximum_branching(weights)
+def exact(payoffs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    gains, as_root = payoffs[:-1], payoffs[-1]
+    undirected = not as_root.any() and np.array_equal(gains, gains.T)
+    return maximum_forest(gains) if undirected else maximum_branching(payoffs)
 
 
 def maximum_forest(gains: np.ndarray) -> np.ndarray:
     """Prim's algorithm on the positive gains, starting a new tree when none is left."""
-    size = len(gains)
-    parents, best, outside = np.full(size, NONE), np.zeros(size), np.ones(size, bool)
-    for _ in range(size):
-        node = best.argmax()
-        outside[node], best[node] = False, -np.inf
-        closer = (gains[node] > best) & outside
-        best[closer], parents[closer] = gains[node, closer], node
+    top = len(gains)
+    parents = np.full(top, top)
+    best_gains = np.zeros(top)  # of an arc from the forest so far
+    outside = np.ones(top, bool)
+    for _ in range(top):
+        node = best_gains.argmax()
+        outside[node] = False
+        best_gains[node] = -np.inf
+        closer = (gains[node] > best_gains) & outside
+        best_gains[closer] = gains[node, closer]
+        parents[closer] = node
     return parents
 
 
-def maximum_branching(weights: np.ndarray) -> np.ndarray:
-    """Chu, Liu and Edmonds: give each node its best parent, and merge the nodes of any cycle into one."""
-    size = weights.shape[1]
-    # For each live node: the best weight from every attribute into it, and the attribute where that arc lands.
-    incoming = {j: (weights[:, j], np.broadcast_to(j, size + 1)) for j in range(size)}
-    owner = np.append(np.arange(size), NONE)  # the live node that holds each attribute
-    chosen: dict[int, tuple[int, int]] = {}
+@dataclass(frozen=True)
+class _Entrances:
+    """For each possible parent, the payoff of its best arc into a node, and the attribute where that arc lands."""
+
+    payoffs: np.ndarray
+    landings: np.ndarray
+
+    def best_arc(self) -> tuple[int, int]:
+        """A tie goes to the top, which is last."""
+        top = len(self.payoffs) - 1
+        parent = top if self.payoffs[top] == self.payoffs.max() else int(self.payoffs.argmax())
+        return parent, int(self.landings[parent])
+
+
+def maximum_branching(payoffs: np.ndarray) -> np.ndarray:
+    """Chu, Liu and Edmonds: give each node its best parent, and merge the nodes of any cycle into a new node."""
+    top = payoffs.shape[1]
+    entrances = {j: _Entrances(payoffs[:, j], np.broadcast_to(j, top + 1)) for j in range(top)}
+    owners = np.arange(top + 1)  # the outermost node that holds each attribute
+    arcs: dict[int, tuple[int, int]] = {}  # each node's best
     merged_into: dict[int, int] = {}
-    settled, n_nodes = {NONE}, size
-    for start in range(size):
-        path: dict[int, None] = {}
-        node = int(owner[start])
-        while node not in settled:
+    reaches_top = {top}
+    newest = top
+    for start in range(top):
+        path: dict[int, None] = {}  # an ordered set
+        node = int(owners[start])
+        while node not in reaches_top:
             if node in path:
-                cycle = [path.popitem()[0]]
-                while cycle[-1] != node:
-                    cycle.append(path.popitem()[0])
-                node, n_nodes = n_nodes, n_nodes + 1
-                merged_into.update(dict.fromkeys(cycle, int(node)))
-                owner[np.isin(owner, cycle)] = node
-                incoming[node] = _merge([incoming.pop(member) for member in cycle], owner == node)
-            weight, lands = incoming[node]
-            source = NONE if weight[NONE] == weight.max() else int(weight.argmax())
-            chosen[node], path[node] = (source, int(lands[source])), None
-            node = int(owner[source])
-        settled.update(path)
-    return _expand(chosen, merged_into, size)
+                cycle = _pop_back_to(path, node)
+                newest += 1
+                node = newest
+                merged_into.update((member, node) for member in cycle)
+                owners[np.isin(owners, cycle)] = node
+                entrances[node] = _merged([entrances.pop(member) for member in cycle], inside=owners == node)
+            path[node] = None
+            arcs[node] = entrances[node].best_arc()
+            node = int(owners[arcs[node][0]])
+        reaches_top.update(path)
+    return _expanded(arcs, merged_into, top)
 
 
-def _merge(members: list[tuple[np.ndarray, np.ndarray]], inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An arc into a cycle is worth its weight less that of the cycle's arc which it replaces."""
-    best, lands = np.full(len(inside), -np.inf), np.zeros(len(inside), np.int32)
-    for weight, member_lands in members:
-        relative = weight - weight.max()
-        better = (relative > best) & ~inside
-        best[better], lands[better] = relative[better], member_lands[better]
-    return best, lands
+def _pop_back_to(path: dict[int, None], node: int) -> list[int]:
+    popped = []
+    while node in path:
+        popped.append(path.popitem()[0])
+    return popped
 
 
-def _expand(chosen: dict[int, tuple[int, int]], merged_into: dict[int, int], size: int) -> np.ndarray:
+def _merged(members: list[_Entrances], inside: np.ndarray) -> _Entrances:
+    """An arc into a cycle is worth its payoff less that of the cycle's arc which it replaces."""
+    best = _Entrances(np.full(len(inside), -np.inf), np.zeros(len(inside), np.int32))
+    for member in members:
+        relative = member.payoffs - member.payoffs.max()
+        better = (relative > best.payoffs) & ~inside
+        best.payoffs[better] = relative[better]
+        best.landings[better] = member.landings[better]
+    return best
+
+
+def _expanded(arcs: dict[int, tuple[int, int]], merged_into: dict[int, int], top: int) -> np.ndarray:
     """From the outermost node in: a node's arc displaces those of the nodes inside it where it lands."""
-    parents, displaced = np.full(size, NONE), set()
-    for node in sorted(chosen, reverse=True):
-        if node not in displaced:
-            source, inner = chosen[node]
-            parents[inner] = source
-            while inner != node:
-                displaced.add(inner)
-                inner = merged_into[inner]
+    parents = np.full(top, top)
+    displaced = set()
+    for node in sorted(arcs, reverse=True):
+        if node in displaced:
+            continue
+        parent, inner = arcs[node]
+        parents[inner] = parent
+        while inner != node:
+            displaced.add(inner)
+            inner = merged_into[inner]
     return parents

@@ -6,38 +6,42 @@ import numpy as np
 
 from banlearn.errors import BanlearnError
 from banlearn.limits import MAX_EXHAUSTIVE_ATTRIBUTES
-from banlearn.search.forests import NONE
 
 BATCH = 65_536
+WRITTEN_OUT = 20  # for more attributes, the number of structures is too long to print
 
 
 def check_size(size: int) -> None:
     if size > MAX_EXHAUSTIVE_ATTRIBUTES:
-        count = f"{(size + 1) ** (size - 1):,}" if size <= 20 else f"about 10^{(size - 1) * log10(size + 1):.0f}"
+        count = (
+            f"{(size + 1) ** (size - 1):,}" if size <= WRITTEN_OUT else f"about 10^{(size - 1) * log10(size + 1):.0f}"
+        )
         raise BanlearnError(
             f"{size} attributes have {count} structures, and exhaustive search stops at "
             f'{MAX_EXHAUSTIVE_ATTRIBUTES} attributes. `search="exact"` finds the same optimum at once.'
         )
 
 
-def exhaustive(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def exhaustive(payoffs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """From a random structure, visit every other and keep any that costs no more."""
-    size = weights.shape[1]
+    size = payoffs.shape[1]
     count = (size + 1) ** (size - 1)
     first = rng.integers(count)
-    best, best_total = np.full(size, NONE), -np.inf
+    best = np.full(size, size)
+    best_total = -np.inf
     for start in range(0, count, BATCH):
         batch = structures((first + np.arange(start, min(start + BATCH, count))) % count, size)
-        totals = weights[batch, np.arange(size)].sum(1)
+        totals = payoffs[batch, np.arange(size)].sum(1)
         if totals.max() >= best_total:
-            best, best_total = batch[np.flatnonzero(totals == totals.max())[-1]], totals.max()
+            best_total = totals.max()
+            best = batch[np.flatnonzero(totals == best_total)[-1]]
     return best
 
 
 def structures(numbers: np.ndarray, size: int) -> np.ndarray:
     """The structures with those numbers, a row of parents each.
 
-    A number's digits are the Prüfer sequence of a tree on the attributes and one more node, the parent of the roots.
+    A number's digits are the Prüfer sequence of a tree on the attributes and the top.
     """
     rows = np.arange(len(numbers))
     digits = [numbers // (size + 1) ** place % (size + 1) for place in range(size - 1)]
@@ -50,4 +54,4 @@ def structures(numbers: np.ndarray, size: int) -> np.ndarray:
         parents[rows, leaf] = digit
         children_left[rows, leaf] = -1
         children_left[rows, digit] -= 1
-    return np.where(parents == size, NONE, parents)
+    return parents

@@ -2,54 +2,64 @@
 
 import numpy as np
 
-from banlearn.search.forests import NONE, lineage
-
 RESTARTS = 10
 
 
-def greedy(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    nodes = np.arange(weights.shape[1])
-    peaks = (_climb(weights, _random_structure(weights, rng)) for _ in range(RESTARTS))
-    return max(peaks, key=lambda parents: weights[parents, nodes].sum())
+def greedy(payoffs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    attributes = np.arange(payoffs.shape[1])
+    peaks = (_climb(payoffs, _random_structure(payoffs, rng)) for _ in range(RESTARTS))
+    return max(peaks, key=lambda parents: payoffs[parents, attributes].sum())
 
 
-def _random_structure(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    size = weights.shape[1]
-    required = np.isinf(weights[NONE])
-    parents = np.where(required, weights.argmax(0), NONE)
-    for child in rng.permutation(np.flatnonzero(~required)):
-        parent = int(rng.integers(NONE, size))
-        if np.isfinite(weights[parent, child]) and child not in lineage(parents, parent):
+def _closes_a_cycle(parents: np.ndarray, parent: int, child: int) -> bool:
+    while parent not in (child, len(parents)):
+        parent = int(parents[parent])
+    return parent == child
+
+
+def _random_structure(payoffs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    top = payoffs.shape[1]
+    has_required_arc = np.isinf(payoffs[top])
+    parents = np.where(has_required_arc, payoffs.argmax(0), top)
+    for child in rng.permutation(np.flatnonzero(~has_required_arc)):
+        parent = int(rng.integers(top + 1))
+        if np.isfinite(payoffs[parent, child]) and not _closes_a_cycle(parents, parent, child):
             parents[child] = parent
     return parents
 
 
-def _climb(weights: np.ndarray, parents: np.ndarray) -> np.ndarray:
+def _climb(payoffs: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """Sweep over the attributes until no move helps any."""
-    while sum(_reparent(weights, parents, j) + _reverse(weights, parents, j) for j in range(len(parents))):
-        pass
+    moved = True
+    while moved:
+        moved = False
+        for child in range(len(parents)):
+            moved |= _reparent(payoffs, parents, child)
+            moved |= _reverse(payoffs, parents, child)
     return parents
 
 
-def _reparent(weights: np.ndarray, parents: np.ndarray, child: int) -> bool:
-    """Add, remove or replace the child's arc: take the best parent, or none, that closes no cycle."""
-    column = weights[:, child]
-    better = np.flatnonzero(column > column[parents[child]])
-    for row in better[np.argsort(-column[better], kind="stable")].tolist():
-        parent = NONE if row == len(parents) else row
-        if child not in lineage(parents, parent):
+def _reparent(payoffs: np.ndarray, parents: np.ndarray, child: int) -> bool:
+    """Add, remove or replace the child's arc: take the best parent, or the top, that closes no cycle."""
+    offers = payoffs[:, child]
+    better = np.flatnonzero(offers > offers[parents[child]])
+    for parent in better[np.argsort(-offers[better], kind="stable")].tolist():
+        if not _closes_a_cycle(parents, parent, child):
             parents[child] = parent
             return True
     return False
 
 
-def _reverse(weights: np.ndarray, parents: np.ndarray, child: int) -> bool:
+def _reverse(payoffs: np.ndarray, parents: np.ndarray, child: int) -> bool:
     """Turn the child's arc round. The child becomes a root, or takes over its parent's parent."""
+    top = len(parents)
     parent = parents[child]
-    if parent == NONE:
+    if parent == top:
         return False
-    above = max((NONE, parents[parent]), key=lambda node: weights[node, child])
-    if weights[child, parent] + weights[above, child] <= weights[parent, child] + weights[parents[parent], parent]:
+    grandparent = parents[parent]
+    above = max((top, grandparent), key=lambda node: payoffs[node, child])
+    if payoffs[child, parent] + payoffs[above, child] <= payoffs[parent, child] + payoffs[grandparent, parent]:
         return False
-    parents[parent], parents[child] = child, above
+    parents[parent] = child
+    parents[child] = above
     return True

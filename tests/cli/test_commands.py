@@ -11,7 +11,7 @@ import pytest
 
 from banlearn import BANClassifier, load, read_table
 from banlearn.data import binning
-from banlearn.files.reading import delimited, parquet
+from banlearn.reading import delimited, parquet
 from tests.support import AWKWARD, DATA, assert_same_model, awkward_table, load_data, run
 
 GERMAN = DATA / "german.csv"
@@ -214,3 +214,13 @@ def test_parquet_keeps_its_categories_and_dates():
     run("fit", "t.parquet", "-t", "y", "-o", "m.json")
     assert load("m.json").probability_table("zip").shape == (2, 40)
     assert list(load("m.json").classes_) == list(days[:2])
+
+
+@pytest.mark.parametrize(
+    "arguments", ["predict m.json t.csv", "explain m.json t.csv", "show m.json", "export m.json g.bif"]
+)
+def test_commands_that_use_a_model_do_not_import_scikit_learn(arguments, folder):
+    BANClassifier().fit(pd.DataFrame({"x": ["a", "b"]}), [0, 1]).save("m.json")
+    (folder / "t.csv").write_text("x\na\n")
+    command = [sys.executable, "-X", "importtime", "-m", "banlearn", *arguments.split()]
+    assert b"sklearn" not in subprocess.run(command, capture_output=True, check=True).stderr

@@ -142,7 +142,7 @@ def test_a_row_number_is_left_out_but_a_measurement_that_never_repeats_is_not(na
 def test_information_is_not_flattered_by_gaps_or_many_levels():
     rng = np.random.default_rng(0)
     y = rng.random(1000) < 0.3
-    X = pd.DataFrame({"weak": y ^ (rng.random(1000) < 0.35), "noise": rng.integers(250, size=1000).astype(str)})
+    X = pd.DataFrame({"weak": y ^ (rng.random(1000) < 0.35), "noise": pd.Categorical(rng.integers(250, size=1000))})
     X["sparse"] = pd.Series(y).where(X.index < 20)
     weak, noise, sparse = BANClassifier().fit(X, y).structure_.class_information
     assert weak == pytest.approx(mutual_info_score(X.weak, y), abs=0.002)
@@ -174,6 +174,7 @@ def test_many_levels_are_pooled():
         (column([f"n{k}" for k in range(30)]), ["only"] * 30),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Left out as identifiers")
 def test_degenerate_tables_fit_predict_and_save(Model, X, y, tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
-from banlearn.model import stream
+from banlearn.learning import stream
 from tests.support import assert_same_model, load_data, random_table, seeds
 
 dd = pytest.importorskip("dask.dataframe")
@@ -46,7 +46,7 @@ def test_while_the_rows_are_held_chunks_give_the_cuts_of_fit(german):
 
 def test_partial_fit_goes_on_from_fit():
     X = pd.DataFrame({"x": np.arange(300) / 2})
-    y = X.x // 50
+    y = (X.x // 50).rename("y")
     assert BANClassifier().fit(X[:200], y[:200]).partial_fit(X[200:], y[200:]).score(X, y) == 1
 
 
@@ -59,7 +59,7 @@ def test_held_rows_are_a_copy():
 
 def test_few_numbers_become_bins_when_more_arrive_and_keep_their_counts(either_way):
     X = pd.DataFrame({"x": [1, 2, 30, *range(40)]})
-    y = X.x > 19
+    y = (X.x > 19).rename("y")
     clf = in_chunks(BANClassifier(smoothing=0), X, y, [3])
     assert clf.probability_table("x").to_dict("list") == {
         "<=19.5": pytest.approx([1, 0]),
@@ -180,7 +180,9 @@ def test_a_cluster_gives_the_same_model_when_a_worker_dies_mid_fit(tmp_path):
 
 def test_late_cuts_use_the_earlier_chunks_counts(either_way):
     X = pd.DataFrame({"x": np.arange(12).repeat(10)})
-    assert_same_model(in_chunks(BANClassifier(), X, X.x > 5, [60]), BANClassifier().fit(X, X.x > 5), X)
+    assert_same_model(
+        in_chunks(BANClassifier(), X, (X.x > 5).rename("y"), [60]), BANClassifier().fit(X, X.x.gt(5).rename("y")), X
+    )
 
 
 def test_many_classes_in_sorted_partitions():

@@ -18,7 +18,7 @@ def risks(clf, **columns):
 def test_an_unseen_number_takes_the_nearest_level_unless_the_column_is_categorical(Model, tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"late": rng.choice([0, 1, 2, 8], 2000)})
-    y = rng.random(2000) < 0.1 + X.late / 10
+    y = rng.random(2000) < 0.1 + X.late.to_numpy() / 10
     Model().fit(X, y).save(tmp_path / "m.json")
     clf = load(tmp_path / "m.json")
     np.testing.assert_array_equal(risks(clf, late=[9, np.inf, -3, 1.4, 5, "6"]), risks(clf, late=[8, 8, 0, 1, 2, 8]))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.naive_bayes import CategoricalNB
 
 from banlearn import BANClassifier, BanlearnError, TunedBANClassifier
-from banlearn.model.smoothing import shrunk, shrunk_without_a_row
+from banlearn.learning.smoothing import shrunk, shrunk_without_a_row
 from tests.support import load_data, random_table, seeds, summed_posterior
 
 estimators = st.sampled_from([BANClassifier(), BANClassifier("loglik"), TunedBANClassifier(missing="marginalize")])

@@ -1,6 +1,6 @@
 from collections import Counter
 from itertools import product
-from math import factorial, lgamma, log, prod
+from math import factorial, log, prod
 
 import numpy as np
 import pandas as pd
@@ -50,23 +50,28 @@ def test_aic_on_car_agrees_with_bnclassify():
 
 
 @pytest.mark.parametrize("table", ["car", "chess"])
-def test_bdeu_and_k2_equal_pgmpys(table):
+def test_bdeu_equals_pgmpys(table):
     scores = pytest.importorskip("pgmpy.structure_score")
     X, y = load_data(table, dtype=str)
-    rows, arcs = X.assign(y=y).astype("category"), BANClassifier("loglik").fit(X, y).structure_.arcs
-    families = [("y", ())] + [(name, ("y", *(p for p, child in arcs if child == name))) for name in X]
-    bdeu = scores.BDeu(rows, equivalent_sample_size=5)
-    theirs = sum(bdeu.local_score(*family) for family in families)
+    arcs = BANClassifier("loglik").fit(X, y).structure_.arcs
+    bdeu = scores.BDeu(X.assign(y=y).astype("category"), equivalent_sample_size=5)
+    theirs = sum(bdeu.local_score(*family) for family in named_families(X, arcs))
     assert score_structure(X, y, arcs, "bdeu", equivalent_sample_size=5) == pytest.approx(-theirs)
 
-    # In the formula, parents' values that never occur add nothing. pgmpy 1.1 adds ln Γ(r) for each.
-    theirs = sum(scores.K2(rows).local_score(*family) for family in families)
-    surplus = sum(
-        (prod(rows[p].nunique() for p in parents) - len(rows[list(parents)].drop_duplicates()))
-        * lgamma(X[name].nunique())
-        for name, parents in families[1:]
-    )
-    assert -score_structure(X, y, arcs, "k2") in (pytest.approx(theirs - surplus), pytest.approx(theirs))
+
+def test_k2_equals_pgmpys_where_every_combination_of_parents_occurs():
+    """For one that never occurs the formula adds nothing, but pgmpy 1.1 adds ln Γ(r)."""
+    scores = pytest.importorskip("pgmpy.structure_score")
+    X, y = random_table(1, attributes=3, rows=2000)
+    arcs = [("a0", "a1"), ("a1", "a2")]
+    assert all(pd.crosstab(X[parent], y).all(axis=None) for parent, _ in arcs)
+    k2 = scores.K2(X.assign(y=y).astype("category"))
+    theirs = sum(k2.local_score(*family) for family in named_families(X, arcs))
+    assert score_structure(X, y, arcs, "k2") == pytest.approx(-theirs)
+
+
+def named_families(X, arcs):
+    return [("y", ())] + [(name, ("y", *(parent for parent, child in arcs if child == name))) for name in X]
 
 
 @pytest.mark.parametrize(("criterion", "alpha"), [("k2", 1), ("jeffreys", 0.5)])

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from banlearn import BANClassifier, BanlearnError, score_structure
-from banlearn.search.best import best_parents
+from banlearn.search.best import best_forest
 from banlearn.search.constraints import Constraints
 from banlearn.search.exhaustive import structures
-from banlearn.search.forests import preorder
 from banlearn.search.posterior import arc_posteriors
 from tests.support import CRITERIA, all_structures, load_data, random_table, seeds
 
@@ -25,7 +24,7 @@ def random_constraints(rng, size):
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 5])
 def test_exhaustive_search_visits_each_structure_once(size):
     visited = structures(np.arange((size + 1) ** (size - 1)), size)
-    assert sorted(map(tuple, visited.tolist())) == sorted(all_structures(size))
+    assert sorted(map(tuple, np.where(visited == size, -1, visited).tolist())) == sorted(all_structures(size))
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -60,10 +59,10 @@ def test_exact_equals_networkx(seed, size, symmetric):
     gains = rng.integers(-8, 6, (size, size)).astype(float)  # with many ties
     gains = gains + gains.T if symmetric else gains
     np.fill_diagonal(gains, 0)
-    parents = best_parents(Constraints().weights(gains), rng.random(size))
+    forest = best_forest(Constraints().payoffs(gains), rng.random(size))
     best = nx.maximum_branching(nx.from_numpy_array(np.maximum(gains, 0), create_using=nx.DiGraph))
-    assert len(preorder(parents)) == size
-    assert sum(gains[p, j] for j, p in enumerate(parents) if p >= 0) == best.size("weight")
+    assert len(forest.downward) == size
+    assert sum(gains[arc] for arc in forest.arcs) == best.size("weight")
 
 
 @pytest.mark.parametrize("search", ["exact", "greedy", "exhaustive"])
@@ -110,7 +109,7 @@ def test_arc_probabilities_equal_enumeration(seed, size, level, scale, constrain
         allowed = allowed[allowed[:, j] != i]
     posterior = softmax(np.where(allowed < 0, 0, gains[allowed, np.arange(size)]).sum(1))
     expected = [[posterior[allowed[:, j] == i].sum() for j in range(size)] for i in range(size)]
-    np.testing.assert_allclose(arc_posteriors(Constraints(required, forbidden).weights(gains)), expected, atol=1e-9)
+    np.testing.assert_allclose(arc_posteriors(Constraints(required, forbidden).payoffs(gains)), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("criterion", ["mdl", "k2"])

@@ -1,0 +1,1 @@
+"""A model as a file: its own format, graphs, networks and predictions."""

@@ -1,0 +1,223 @@
+"""The model file: versioned JSON, checked in full on load. docs/formats.md describes it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import pairwise
+from math import inf, prod
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from banlearn import atomic
+from banlearn.data.attributes import Attribute, Bins, Categories
+from banlearn.data.cells import plain
+from banlearn.data.schema import Schema
+from banlearn.data.target import Target
+from banlearn.errors import BanlearnError
+from banlearn.export.document import FORMAT, VERSION, ArcLists, Document, Node, Scores, TargetEntry
+from banlearn.export.migrations import upgraded
+from banlearn.forest import Arc, Forest
+from banlearn.model.model import Model
+from banlearn.model.network import Network
+from banlearn.model.structure import Structure
+from banlearn.search.constraints import Constraints
+
+SUM_TOLERANCE = 1e-6
+LONGEST_TIME = 9e12  # seconds; beyond this, a date's microseconds overflow
+LONGEST_LABEL = 2**16  # bytes
+
+
+def write_model(path: atomic.AnyPath, model: Model) -> None:
+    entries = msgspec.structs.asdict(_document(model))
+    lines = (f"{json.dumps(key)}: {json.dumps(msgspec.to_builtins(value))}" for key, value in entries.items())
+    atomic.write(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_model(path: atomic.AnyPath) -> Model:
+    try:
+        content = msgspec.json.decode(Path(path).read_text("utf-8-sig"))
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise BanlearnError(f"{path} is cut off, damaged or not a banlearn model: it isn't JSON ({error}).") from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise BanlearnError(f"{path} is not a banlearn model. Models come from `save`, or from `banlearn fit -o`.")
+    version = content.get("version")
+    if type(version) is int and version > VERSION:
+        raise BanlearnError(
+            f"{path} is from a newer banlearn: its format is version {version}, and this one reads up to {VERSION}. "
+            "Upgrade banlearn."
+        )
+    try:
+        return _model(msgspec.convert(upgraded(content), Document))
+    except (msgspec.ValidationError, ValueError, TypeError, KeyError, OverflowError, AttributeError) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise BanlearnError(f"{path} is damaged: {cause}.") from error
+
+
+def _document(model: Model) -> Document:
+    schema, structure, network = model.schema, model.structure, model.network
+    names = schema.names
+
+    def named(arcs: tuple[Arc, ...]) -> list[tuple[str, str]]:
+        return [(names[parent], names[child]) for parent, child in arcs]
+
+    attributes = [
+        {**_attribute_entry(attribute), "parent": None if parent is None else names[parent], "table": table.tolist()}
+        for attribute, parent, table in zip(schema.attributes, network.forest.parents, network.tables, strict=True)
+    ]
+    scores = {name: np.asarray(getattr(structure, name)).tolist() for name in Scores.__struct_fields__}
+    pair_gains = None
+    if model.pair_gains is not None:
+        pair_gains = [[None if gain == -inf else gain for gain in row] for row in model.pair_gains.tolist()]
+    dtype = "U" if model.classes.dtype.kind == "U" else model.classes.dtype.str
+    return Document(
+        format=FORMAT,
+        version=VERSION,
+        estimator="TunedBANClassifier" if model.tuning else "BANClassifier",
+        parameters=model.parameters,
+        columns=schema.columns,
+        named=schema.named,
+        target=TargetEntry(schema.target.name, dtype, _labels(model.classes), network.prior.tolist()),
+        attributes=attributes,
+        scores=Scores(**scores),
+        constraints=ArcLists(named(model.constraints.required), named(model.constraints.forbidden)),
+        costs=None if model.costs is None else model.costs.tolist(),
+        tuning=model.tuning,
+        spelling=model.spelling,
+        pair_gains=pair_gains,
+    )
+
+
+def _attribute_entry(attribute: Attribute) -> dict[str, Any]:
+    entry = asdict(attribute)
+    if isinstance(attribute, Categories):  # JSON has no infinity
+        entry["values"] = [str(value) if value in (inf, -inf) else value for value in attribute.values]
+    return entry
+
+
+def _labels(classes: np.ndarray) -> list[Any]:
+    if classes.dtype.kind in "Mm":
+        return classes.astype(np.int64).tolist()
+    if classes.dtype.kind == "S":
+        return [label.decode("latin-1") for label in classes]
+    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
+    if odd := [label for label in labels if not isinstance(label, str | int | float)]:
+        raise BanlearnError(f"A model file can't hold the label {odd[0]!r}. Fit with text or numbers as labels.")
+    return labels
+
+
+def _model(document: Document) -> Model:
+    """msgspec has checked the types. What is left to check is that the parts agree."""
+    schema = _schema(document)
+    size = len(schema.attributes)
+    n_classes = len(schema.target.classes)
+    network = _network(document, schema)
+    scores = msgspec.structs.asdict(document.scores)
+    for name in ("gains", "arc_information", "class_information"):
+        scores[name] = _array(scores[name], (size,), repr(name))
+    constraints = Constraints(
+        _arcs(document.constraints.required, schema), _arcs(document.constraints.forbidden, schema)
+    )
+    constraints.check(schema.names)
+    pair_gains = None
+    if document.pair_gains is not None:
+        pair_gains = np.nan_to_num(_array(document.pair_gains, (size, size), "'pair_gains'"), nan=-inf)
+    tuned = document.tuning is not None
+    _expect(tuned == (document.estimator == "TunedBANClassifier"), f"its contents aren't a {document.estimator}'s")
+    return Model(
+        structure=Structure(schema, network.forest, tuned=tuned, **scores),
+        network=network,
+        constraints=constraints,
+        pair_gains=pair_gains,
+        costs=None if document.costs is None else _array(document.costs, (n_classes, n_classes), "'costs'"),
+        tuning=document.tuning,
+        spelling=document.spelling,
+        parameters=document.parameters,
+    )
+
+
+def _schema(document: Document) -> Schema:
+    attributes = tuple(map(_attribute, document.attributes))
+    schema = Schema(_target(document.target), attributes, document.columns, document.named)
+    _expect(_distinct([*schema.columns, schema.target.name]), "a column or the target is named twice")
+    names = set(schema.names)
+    _expect(schema.names == [name for name in schema.columns if name in names], "attributes and columns don't match")
+    return schema
+
+
+def _target(entry: TargetEntry) -> Target:
+    dtype = np.dtype(entry.dtype)
+    usable = dtype.kind in "biufOUSMm" and dtype.itemsize < LONGEST_LABEL
+    _expect(usable and _distinct(entry.classes), "the target has no usable classes")
+    labels = [str(label).encode("latin-1") for label in entry.classes] if dtype.kind == "S" else entry.classes
+    classes = np.array(labels, dtype)
+    _expect(_labels(classes) == entry.classes, "the classes don't fit their dtype")
+    return Target(entry.name, classes)
+
+
+def _attribute(entry: dict[str, Any]) -> Attribute:
+    attribute: Attribute
+    if "cuts" in entry:
+        attribute = msgspec.convert(entry, Bins)
+        numbers = attribute.cuts
+        _expect(attribute.kind != "text", f"{attribute.name!r} is text with cuts")
+        _expect(all(low < high for low, high in pairwise(numbers)), f"the cuts of {attribute.name!r} are out of order")
+    else:
+        attribute = _categories(msgspec.convert(entry, Categories))
+        numbers = () if attribute.kind == "text" else tuple(map(float, attribute.values))
+    is_time = attribute.kind not in ("text", "number")
+    _expect(
+        not is_time or all(abs(each) < LONGEST_TIME for each in numbers), f"{attribute.name!r} has an impossible time"
+    )
+    return attribute
+
+
+def _categories(read: Categories) -> Categories:
+    values = tuple(
+        float(value) if read.kind != "text" and isinstance(value, str) else plain(value) for value in read.values
+    )
+    _expect(not values or _distinct(values), f"{read.name!r} repeats a value")
+    if read.groups is not None:
+        numbered = set(read.groups) == set(range(len(set(read.groups))))
+        _expect(numbered and len(read.groups) == len(values), f"the groups of {read.name!r} don't fit its values")
+    return replace(read, values=values)
+
+
+def _network(document: Document, schema: Schema) -> Network:
+    nodes = msgspec.convert(document.attributes, list[Node])
+    arcs = _arcs([(node.parent, node.name) for node in nodes if node.parent is not None], schema)
+    forest = Forest.of_arcs(arcs, schema.names)
+    n_classes = len(schema.target.classes)
+    n_levels = schema.n_levels
+    tables = [
+        _distributions(node.table, (n_classes, *forest.table_shape(i, n_levels)), f"the table of {node.name!r}")
+        for i, node in enumerate(nodes)
+    ]
+    return Network(forest, _distributions(document.target.prior, (n_classes,), "the class prior"), tables)
+
+
+def _arcs(pairs: list[tuple[str, str]], schema: Schema) -> tuple[Arc, ...]:
+    return tuple((schema.index(parent), schema.index(child)) for parent, child in pairs)
+
+
+def _expect(condition: bool, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def _distinct(items: Sequence[object]) -> bool:
+    return 0 < len(set(items)) == len(items)
+
+
+def _array(numbers: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    array = np.array(numbers, float)
+    _expect(array.shape == shape or array.size == prod(shape) == 0, f"{what} has shape {array.shape}, not {shape}")
+    return array.reshape(shape)
+
+
+def _distributions(numbers: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    array = _array(numbers, shape, what)
+    _expect(abs(array.sum(-1) - 1).max() < SUM_TOLERANCE, f"{what} doesn't sum to 1")
+    return array

@@ -1,1 +1,0 @@
-"""Tables in, and models, graphs, networks and pictures out."""

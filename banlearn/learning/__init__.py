@@ -1,0 +1,1 @@
+"""The two learners, which turn a source of rows into a Model."""

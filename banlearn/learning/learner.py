@@ -1,0 +1,96 @@
+"""What the two learners share: their common parameters, and putting a Model together."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.cells import plain
+from banlearn.data.schema import Schema
+from banlearn.data.sources import Source
+from banlearn.errors import BanlearnError
+from banlearn.learning.knowledge import Knowledge, constraints_of, costs_of, prior_of, without_pandas
+from banlearn.model.model import Model
+from banlearn.model.network import Network
+from banlearn.model.records import Spelling, Tuning
+from banlearn.model.structure import Structure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(ABC):
+    """The fields are an estimator's parameters, which it documents, and the spelling of the training file."""
+
+    missing: str
+    bins: Any
+    categorical: Any = None
+    numeric: Any = None
+    max_levels: int = 255
+    required_arcs: Any = ()
+    forbidden_arcs: Any = ()
+    class_prior: Any = None
+    costs: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    spelling: Spelling | None = None
+
+    @abstractmethod
+    def learn(self, source: Source) -> Model: ...
+
+    @classmethod
+    def parameter_names(cls) -> list[str]:
+        return sorted(field.name for field in fields(cls) if field.name != "spelling")
+
+    def seed(self) -> int:
+        """No `random_state` means seed 0, so that fits repeat."""
+        state = self.random_state
+        if state is None:
+            return 0
+        if isinstance(state, Integral) and int(state) >= 0:
+            return int(state)
+        if isinstance(state, np.random.RandomState):
+            return int(state.randint(2**31))
+        raise BanlearnError(f"`random_state=` must be a whole number from 0 up, or a RandomState; got {state!r}.")
+
+    def knowledge(self, schema: Schema) -> Knowledge:
+        """Check the options that name columns or classes. Call this before the long work."""
+        constraints = constraints_of(self.required_arcs, self.forbidden_arcs, schema)
+        return Knowledge(constraints, prior_of(self.class_prior, schema.target), costs_of(self.costs, schema.target))
+
+    def assemble(
+        self,
+        structure: Structure,
+        network: Network,
+        knowledge: Knowledge,
+        pair_gains: np.ndarray | None,
+        tuning: Tuning | None = None,
+    ) -> Model:
+        if knowledge.prior is not None:
+            network = replace(network, prior=knowledge.prior)
+        return Model(
+            structure=structure,
+            network=network,
+            constraints=knowledge.constraints,
+            pair_gains=pair_gains,
+            costs=knowledge.costs,
+            tuning=tuning,
+            spelling=self.spelling or Spelling(),
+            parameters={name: _as_json(getattr(self, name)) for name in self.parameter_names()},
+        )
+
+
+def _as_json(value: Any) -> Any:
+    """A parameter's value as JSON data that means the same. Labels become text, which matches them."""
+    value = without_pandas(value)
+    if isinstance(value, Mapping):
+        return {str(plain(key)): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | range | np.ndarray | pd.Index):
+        return [_as_json(item) for item in value]
+    if value is None or isinstance(value, np.random.RandomState):
+        return None
+    if isinstance(value, float):
+        return float(value) if np.isfinite(value) else str(value)
+    return plain(value)

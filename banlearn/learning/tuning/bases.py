@@ -1,0 +1,117 @@
+"""For each attribute, a few functions of its levels, scaled so that one ridge on their coefficients suits them all.
+
+An ordered attribute's are the leading components of a Gaussian process over its levels, so neighbouring bins share
+strength. A basis has a row per level and a last row of zeros, for a gap.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.cells import LARGEST
+from banlearn.learning.tuning.sample import Sample
+
+MOST_DENSE_LEVELS = 12  # a column of categories with more gets a sparse feature per level
+MOST_ORDERED_LEVELS = 512  # finding the components takes cubic time
+FEWEST_ORDERED_LEVELS = 3  # two levels have no shape
+LEVEL_VARIANCE = 2.0  # the prior variance of a category's entry
+EMPTY_LEVEL_ROWS = 1e-3  # keeps a level without rows from dividing by zero
+OUTLIER_DEVIATIONS = 4  # a line goes no further than this from the mean
+NEGLIGIBLE_SHARE = 1e-4  # of the first component's variance
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The prior variance of a straight line, of a smooth curve and of a rough one, and how many components to keep."""
+
+    straight: float
+    smooth: float
+    rough: float
+    components: int
+
+
+LINE = Shape(straight=1, smooth=0, rough=0, components=2)
+CURVE = Shape(straight=0.5, smooth=1, rough=0.3, components=12)
+SURFACE = Shape(straight=0.3, smooth=1, rough=0, components=4)  # for the products of two attributes' functions
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An attribute's share of the rows at each level and, if its levels have an order, where they lie."""
+
+    shares: np.ndarray
+    places: np.ndarray | None
+
+    @classmethod
+    def of(cls, attribute: Attribute, counts: np.ndarray) -> "Axis":
+        counts = counts + EMPTY_LEVEL_ROWS
+        return cls(counts / counts.sum(), _places(attribute))
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.places is None and len(self.shares) > MOST_DENSE_LEVELS
+
+    def basis(self, shape: Shape) -> np.ndarray:
+        if self.places is not None:
+            basis = _components(self._covariance(self.places, shape), self.shares)[:, : shape.components]
+        else:  # the commonest levels stand alone, and any others together
+            ranks = np.argsort(np.argsort(-self.shares, kind="stable"))
+            groups = np.minimum(ranks, MOST_DENSE_LEVELS - 1)
+            shares = np.bincount(groups, self.shares)
+            basis = _components(LEVEL_VARIANCE * np.eye(len(shares)), shares)[groups]
+        return np.vstack([basis, np.zeros(basis.shape[1])]).astype(np.float32)
+
+    def _covariance(self, places: np.ndarray, shape: Shape) -> np.ndarray:
+        size = len(places)
+        shares = self.shares[:size] / self.shares[:size].sum()
+
+        def standardised(values: np.ndarray) -> np.ndarray:
+            centred = values - shares @ values
+            return centred / np.sqrt(shares @ centred**2)
+
+        value = standardised(np.clip(standardised(places), -OUTLIER_DEVIATIONS, OUTLIER_DEVIATIONS))
+        rank = standardised(np.cumsum(shares) - shares / 2)
+        position = standardised(value + rank)
+        distance = abs(position[:, None] - position)
+        covariance = np.eye(len(self.shares))  # a level for gaps, or for pooled values, stands apart
+        covariance[:size, :size] = (
+            shape.straight * np.outer(value, value)
+            + shape.smooth * np.exp(-(distance**2) / 2)
+            + shape.rough * np.exp(-distance)
+        )
+        return covariance
+
+
+def axes_of(sample: Sample) -> list[Axis]:
+    return [Axis.of(attribute, sample.rows.level_counts(i)) for i, attribute in enumerate(sample.schema.attributes)]
+
+
+def _places(attribute: Attribute) -> np.ndarray | None:
+    """A number of about unit size for each ordered level: its value, its bin's middle, or its rank."""
+    if not FEWEST_ORDERED_LEVELS <= attribute.n_ordered <= MOST_ORDERED_LEVELS:
+        return None
+    if isinstance(attribute, Bins):
+        cuts = _unit_sized(np.array(attribute.cuts))
+        return np.r_[2 * cuts[0] - cuts[1], (cuts[:-1] + cuts[1:]) / 2, 2 * cuts[-1] - cuts[-2]]
+    if attribute.is_quantity:
+        return _unit_sized(np.array(attribute.values[: attribute.n_ordered], float))
+    return np.arange(attribute.n_ordered) / (attribute.n_ordered - 1)
+
+
+def _unit_sized(numbers: np.ndarray) -> np.ndarray:
+    """Scaled so that their squares can't overflow, with infinity just outside the finite ones."""
+    finite = abs(numbers) < LARGEST
+    scale = abs(numbers[finite]).max(initial=0) or 1
+    places = 2 * np.sign(numbers)
+    places[finite] = numbers[finite] / scale
+    return places
+
+
+def _components(covariance: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Functions of the level with mean zero and no correlation over the rows, the largest variance first."""
+    centring = np.eye(len(shares)) - shares
+    root = np.sqrt(shares)
+    variances, vectors = np.linalg.eigh(centring @ covariance @ centring.T * root * root[:, None])
+    kept = np.flatnonzero(variances > max(NEGLIGIBLE_SHARE * variances[-1], 1e-9))[::-1]
+    return vectors[:, kept] * np.sqrt(variances[kept]) / root[:, None]

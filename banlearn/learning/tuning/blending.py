@@ -1,0 +1,41 @@
+"""Add up several fits, which gives the steadiness of an ensemble and is still one scorecard."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from banlearn.learning.tuning.sample import Sample, cross_entropy
+from banlearn.learning.tuning.scorecard import Fit, Scorecard
+
+USUAL_SHARES = {"counts": 0.2, "lines": 0.2, "curves": 0.6}
+PULL = 100.0  # toward the usual shares; strong, since supervised cuts flatter the held-out loss of the counts
+
+
+def blend_shares(fits: dict[str, Fit], sample: Sample) -> dict[str, float]:
+    """The shares with the least held-out loss + (PULL / 2)·‖shares − usual‖², none below 0."""
+    usual = np.array([USUAL_SHARES[name] for name in fits])
+    log_prior = sample.log_prior[:, None]
+    evidence = np.array([fit.held_out - log_prior for fit in fits.values()])
+    labels = sample.rows.labels[sample.validation]
+    weights = sample.weights[sample.validation]
+
+    def objective(shares: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, residuals = cross_entropy(log_prior + np.tensordot(shares, evidence, 1), labels, weights)
+        offset = shares - usual
+        return loss + PULL / 2 * offset @ offset, np.tensordot(evidence, residuals, 2) + PULL * offset
+
+    found = minimize(objective, usual, jac=True, bounds=[(0, None)] * len(fits))
+    return dict(zip(fits, found.x.tolist(), strict=True))
+
+
+def blended(fits: dict[str, Fit], shares: dict[str, float], log_prior: np.ndarray) -> Fit:
+    """The prior, plus each fit's share of what it adds to the prior. The last fit has the forest."""
+    *_, last = fits.values()
+    bias = log_prior.copy()
+    tables = [np.zeros_like(table) for table in last.card.tables]
+    held_out = np.zeros(last.held_out.shape) + log_prior[:, None]
+    for name, fit in fits.items():
+        bias += shares[name] * (fit.card.bias - log_prior)
+        held_out += shares[name] * (fit.held_out - log_prior[:, None])
+        for total, table in zip(tables, fit.card.tables, strict=True):
+            total += shares[name] * table
+    return Fit(Scorecard(last.card.forest, bias, tables), held_out)

@@ -1,0 +1,72 @@
+"""From the training rows to a sample on fine levels, dealt into folds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from banlearn import limits
+from banlearn.data.cuts import CutRule, SortedColumn, mdl_positions, quantile_positions
+from banlearn.data.merging import merged_schema, recut_maps
+from banlearn.data.rows import Rows
+from banlearn.data.schema import Schema
+from banlearn.learning.tuning.arcs import MOST_PAIR_FEATURES
+from banlearn.learning.tuning.bases import CURVE, SURFACE
+from banlearn.learning.tuning.copies import DistinctRows, count_observations
+from banlearn.learning.tuning.gaps import gaps_that_add_evidence, gaps_that_follow_the_class, with_gap_levels
+from banlearn.learning.tuning.grouping import group_categories
+from banlearn.learning.tuning.sample import Sample, as_evidence
+
+FINE_BINS = 32
+MOST_MDL_CUTS = 64  # copies of rows can make every change of label seem worth a cut
+
+# The fits use at most so many rows, and fewer if their features would take more than so many floats: 512 MB.
+MOST_ROWS = 100_000
+MOST_NUMBERS = 2**27
+FEWEST_ROWS = 500
+SCORES_PER_CLASS = 24  # for each row, held at once by the folds' fits and their gradients
+
+
+def fine_positions(column: SortedColumn) -> list[int]:
+    """Quantile cuts for smooth trends, and MDL cuts for sharp thresholds. Tuning merges those that it doesn't need."""
+    return mdl_positions(column, MOST_MDL_CUTS) + quantile_positions(column, FINE_BINS)
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Distinct rows, weighted by the evidence that they are, and how many separate observations each stands for."""
+
+    schema: Schema
+    rows: Rows
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, schema: Schema, distinct: DistinctRows, cut_rule: CutRule) -> "Observations":
+        """The numbers are cut again, since copies may have paid for cuts that the observations don't."""
+        counts = count_observations(schema, distinct)
+        rows = replace(distinct.rows, weights=as_evidence(distinct.rows.row_weights, counts))
+        maps = recut_maps(schema.attributes, [*map(rows.counts_by_class, range(len(rows.codes)))], cut_rule)
+        return cls(merged_schema(schema, maps), rows.recoded(maps), counts)
+
+    def dealt(self, max_levels: int, rng: np.random.Generator) -> Sample:
+        sample = group_categories(Sample.deal(self.schema, self.rows, self.counts, rng), max_levels)
+        limits.check_tables(sample.schema.names, sample.rows.n_levels, sample.rows.n_classes)
+        return sample
+
+
+def with_telling_gaps(sample: Sample, observations: Observations, max_levels: int) -> Sample:
+    """Give a level to the gaps that clearly help. The trial has a seed of its own, so the user's never flips it."""
+    candidates = gaps_that_follow_the_class(observations.rows)
+    if not candidates:
+        return sample
+    rng = np.random.default_rng(0)
+    trial = affordable(observations.dealt(max_levels, rng), rng)
+    return with_gap_levels(sample, gaps_that_add_evidence(trial, candidates))
+
+
+def affordable(sample: Sample, rng: np.random.Generator) -> Sample:
+    """As many of the rows as the fits have room for."""
+    rows = sample.rows
+    main_features = sum(min(size, CURVE.components) for size in rows.n_levels)
+    features = main_features + min(SURFACE.components * main_features, MOST_PAIR_FEATURES)
+    scores = (len(rows.codes) + SCORES_PER_CLASS) * rows.n_classes
+    return sample.at_most(int(np.clip(MOST_NUMBERS // max(features, scores), FEWEST_ROWS, MOST_ROWS)), rng)

@@ -1,0 +1,107 @@
+"""The rows that tuning works on, dealt into inner folds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from banlearn.data.attributes import Attribute
+from banlearn.data.merging import merged_schema
+from banlearn.data.rows import Rows
+from banlearn.data.schema import Schema
+
+N_FOLDS = 5
+SHORT_ROWS = 1_500  # a sample this short validates on every fold
+MIDDLING_ROWS = 3_200  # up to here on three folds, and beyond on two, which hold rows enough
+LEAST_LOG = -30  # smaller terms would be slow subnormal numbers in float32
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows, and the fold that holds out each. The weights sum to the number of observations that they are worth."""
+
+    schema: Schema
+    rows: Rows
+    folds: np.ndarray
+    log_prior: np.ndarray
+
+    @classmethod
+    def deal(cls, schema: Schema, rows: Rows, observations: np.ndarray, rng: np.random.Generator) -> "Sample":
+        """Deal distinct rows, each of which stands for that many observations. An observation is never split."""
+        dealt = rng.multinomial(observations, np.full(N_FOLDS, 1 / N_FOLDS))
+        # Rows of one observation go round the folds class by class, so that each fold has its share of every class.
+        single = rng.permutation(np.flatnonzero(observations == 1))
+        single = single[np.argsort(rows.labels[single], kind="stable")]
+        dealt[single] = np.eye(N_FOLDS, dtype=int)[np.arange(len(single)) % N_FOLDS]
+        positions, folds = np.nonzero(dealt)
+        weights = rows.row_weights[positions] * dealt[positions, folds] / observations[positions]
+        classes = rows.class_counts()
+        return cls(schema, replace(rows.take(positions), weights=weights), folds, np.log(classes / classes.sum()))
+
+    def at_most(self, size: int, rng: np.random.Generator) -> "Sample":
+        """A priority sample: heavy rows and rare classes are the likeliest to stay, and the weights stay unbiased."""
+        if len(self.rows) <= size:
+            return self
+        importance = self.weights * np.exp(-self.log_prior / 2)[self.rows.labels]
+        priority = importance / rng.random(len(importance))
+        threshold = np.partition(priority, -size - 1)[-size - 1]
+        kept = np.flatnonzero(priority > threshold)
+        chances = np.minimum(importance[kept] / threshold, 1)
+        weights = self.weights[kept] / chances
+        # Each observation's weight grew by 1 / its chance, and the rows are worth that much less.
+        weights /= np.average(1 / chances, weights=weights)
+        return replace(self, rows=replace(self.rows.take(kept), weights=weights), folds=self.folds[kept])
+
+    def merged(self, level_maps: list[np.ndarray]) -> "Sample":
+        return replace(self, schema=merged_schema(self.schema, level_maps), rows=self.rows.recoded(level_maps))
+
+    def with_attribute(self, i: int, attribute: Attribute, codes: np.ndarray) -> "Sample":
+        attributes = (*self.schema.attributes[:i], attribute, *self.schema.attributes[i + 1 :])
+        schema = replace(self.schema, attributes=attributes)
+        return replace(self, schema=schema, rows=self.rows.with_column(i, codes, attribute.n_levels))
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.rows.row_weights
+
+    @property
+    def n_validated(self) -> int:
+        """How many of the folds are held out in turn."""
+        if len(self.rows) < SHORT_ROWS:
+            return N_FOLDS
+        return 3 if len(self.rows) < MIDDLING_ROWS else 2
+
+    @cached_property
+    def validation(self) -> np.ndarray:
+        """The rows of those folds."""
+        return np.flatnonzero(self.folds < self.n_validated)
+
+    def fit_weights(self) -> np.ndarray:
+        """weights[k, n] for the fit that holds out fold k, and last for the fit to all rows."""
+        held_out = self.folds == np.arange(self.n_validated)[:, None]
+        return np.vstack([self.weights * ~held_out, self.weights])
+
+    def validation_loss(self, scores: np.ndarray) -> float:
+        """The mean log loss of scores[c, k] for the validation rows."""
+        weights = self.weights[self.validation]
+        loss, _ = cross_entropy(scores, self.rows.labels[self.validation], weights)
+        return loss / float(weights.sum())
+
+
+def as_evidence(weights: np.ndarray, observations: np.ndarray) -> np.ndarray:
+    """Scale weights to sum to Kish's effective number of observations, (Σ w)² / Σ w²."""
+    weights = weights / weights.max()
+    scale = weights.sum() / (weights**2 / observations).sum()
+    return (scale * weights).astype(np.float32).astype(float)  # rounded, so that no trace of their scale is left
+
+
+def cross_entropy(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The weighted log loss of scores[..., c, n], and its gradient."""
+    rows = np.arange(len(labels))
+    shifted = scores - scores.max(-2, keepdims=True)
+    gradient = np.exp(np.maximum(shifted, LEAST_LOG))
+    totals = gradient.sum(-2)
+    loss = ((np.log(totals) - shifted[..., labels, rows]) * weights).sum(dtype=float)
+    gradient *= (weights / totals)[..., None, :]
+    gradient[..., labels, rows] -= weights
+    return float(loss), gradient

@@ -1,0 +1,165 @@
+"""The one fitted object: what a learner returns, the model file holds, and both faces use."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.cells import plain
+from banlearn.data.schema import Schema, UnseenValues
+from banlearn.data.table import Table
+from banlearn.data.target import BINARY
+from banlearn.errors import BanlearnError
+from banlearn.limits import MAX_POSTERIOR_ATTRIBUTES
+from banlearn.model.explanation import Decision, Term, log_odds_terms
+from banlearn.model.inference import Codes, joint_log_likelihood, log_posterior
+from banlearn.model.network import Network
+from banlearn.model.records import Spelling, Tuning
+from banlearn.model.structure import Structure
+from banlearn.search.constraints import Constraints
+from banlearn.search.posterior import arc_posteriors
+from banlearn.threads import thread_count
+
+
+@dataclass(frozen=True)
+class Model:
+    structure: Structure
+    network: Network
+    constraints: Constraints
+    pair_gains: np.ndarray | None  # of every possible arc; None above the limit for arc probabilities
+    costs: np.ndarray | None  # costs[true, predicted]
+    tuning: Tuning | None
+    spelling: Spelling
+    parameters: dict[str, Any]  # the learner's, as JSON data
+
+    @property
+    def schema(self) -> Schema:
+        return self.structure.schema
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.schema.target.classes
+
+    # Predicting
+
+    def log_probabilities(
+        self, table: Table, n_jobs: int | None = None, unseen: UnseenValues | None = None
+    ) -> np.ndarray:
+        """ln P(class | row), as [n, c]."""
+        return self._log_posterior(self.schema.encode(table, unseen), table.n_rows, n_jobs)
+
+    def _log_posterior(self, codes: Codes, n_rows: int, n_jobs: int | None = None) -> np.ndarray:
+        threads = thread_count(n_jobs, n_rows * len(codes))
+        return log_posterior(joint_log_likelihood(self.network, codes, n_rows, threads))
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's label."""
+        return self.classes[best_classes(probabilities, self.costs)]
+
+    # Explaining
+
+    def explain(self, table: Table, classes: Sequence[Any] | None = None) -> pd.DataFrame:
+        """Each row's log-odds of one class against another, as a term for the prior and one per attribute."""
+        codes = self.schema.encode(table)
+        pairs = self._class_pairs(self._log_posterior(codes, table.n_rows), classes)
+        return pd.DataFrame(log_odds_terms(self.network, codes, pairs), columns=["(prior)", *self.schema.names])
+
+    def explain_row(self, table: Table, row: int, classes: Sequence[Any] | None = None) -> Decision:
+        check_row(row, table.n_rows)
+        table = table.take(np.array([row]))
+        codes = self.schema.encode(table)
+        probabilities = np.exp(self._log_posterior(codes, 1))
+        pairs = self._class_pairs(probabilities, classes)
+        prior, *nats = log_odds_terms(self.network, codes, pairs)[0].tolist()
+        first, second = pairs[0]
+        return Decision(
+            first=str(self.classes[first]),
+            second=str(self.classes[second]),
+            probabilities=(float(probabilities[0, first]), float(probabilities[0, second])),
+            prediction=str(self.decide(probabilities)[0]),
+            prior=prior,
+            terms=[Term(name, table.columns[name].text(0), nats[i]) for i, name in enumerate(self.schema.names)],
+        )
+
+    def _class_pairs(self, ranking: np.ndarray, classes: Sequence[Any] | None) -> np.ndarray:
+        """For each row, the two given classes, or else its two that rank highest."""
+        if len(self.classes) < BINARY:
+            raise BanlearnError("The model has one class, so there are no odds to explain.")
+        if classes is None:
+            return np.argsort(-ranking, kind="stable")[:, :BINARY]
+        if isinstance(classes, str) or len(classes) != BINARY:
+            raise BanlearnError(f"`classes=` must be a pair of labels; got {classes!r}.")
+        return np.tile([self.schema.target.position(label, "classes") for label in classes], (len(ranking), 1))
+
+    # Describing
+
+    def probability_table(self, name: str) -> pd.DataFrame:
+        """P(attribute | class, parent), or the class prior."""
+        classes = pd.Index(self.classes, name=self.schema.target.name)
+        if name == classes.name:
+            return pd.DataFrame([self.network.prior], ["prior"], classes)
+        i = self.schema.index(name)
+        rows = classes
+        if (parent := self.network.forest.parents[i]) is not None:
+            rows = pd.MultiIndex.from_product([classes, self.levels(parent)])
+        return pd.DataFrame(self.network.tables[i].reshape(len(rows), -1), rows, self.levels(i), copy=True)
+
+    def levels(self, i: int) -> pd.Index:
+        attribute = self.schema.attributes[i]
+        return pd.Index(attribute.levels, name=attribute.name)
+
+    def arc_probabilities(self) -> pd.DataFrame:
+        """The posterior probability that each pair of attributes is linked, in either direction."""
+        names = self.schema.names
+        if self.pair_gains is None:
+            raise BanlearnError(
+                f"The model has {len(names):,} attributes, and arc probabilities stop at "
+                f"{MAX_POSTERIOR_ATTRIBUTES:,}. Fit on fewer columns."
+            )
+        directed = arc_posteriors(self.constraints.payoffs(self.pair_gains))
+        return pd.DataFrame(np.minimum(directed + directed.T, 1), names, names)
+
+    def describe(self) -> dict[str, Any]:
+        """What the summary says, as JSON data."""
+        schema, structure = self.schema, self.structure
+        names = schema.names
+        arcs = [
+            {
+                "parent": names[parent],
+                "child": names[child],
+                "gain": structure.gains[child],
+                "information": structure.arc_information[child],
+            }
+            for parent, child in structure.forest.arcs
+        ]
+        attributes = [
+            {"name": attribute.name, "read_as": attribute.describe(), "states": attribute.levels, "information": nats}
+            for attribute, nats in zip(schema.attributes, structure.class_information, strict=True)
+        ]
+        return {
+            "target": schema.target.name,
+            "classes": [plain(label) for label in self.classes],
+            "rows": plain(structure.n_rows),
+            "criterion": structure.criterion,
+            "cost": structure.cost,
+            "mdl": structure.mdl,
+            "naive_bayes_mdl": structure.naive_bayes_mdl,
+            "log_likelihood": structure.log_likelihood,
+            "n_parameters": structure.n_parameters,
+            "arcs": arcs,
+            "attributes": attributes,
+            "left_out": schema.identifiers,
+            "tuning": self.tuning and asdict(self.tuning),
+        }
+
+
+def best_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+    """Each row's most probable class or, given costs, the one with the least expected cost."""
+    return probabilities.argmax(1) if costs is None else (probabilities @ costs).argmin(1)
+
+
+def check_row(row: int, n_rows: int) -> None:
+    if not -n_rows <= row < n_rows:
+        raise BanlearnError(f"`row=` is {row}, but the table has {n_rows:,} rows, counted from 0.")

@@ -1,0 +1,49 @@
+"""What a model remembers of how it was made."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What `TunedBANClassifier` chose.
+
+    Attributes
+    ----------
+    rows : int
+        The rows that it tuned on, copies aside.
+    held_out_log_loss : float
+        On the inner folds. It guided the choices, so it is optimistic.
+    penalty : float
+        The multiple of MDL's penalty that an arc between dependent attributes had to pay.
+    shrinkage : float
+        The ridge on the fitted table entries.
+    blend : dict
+        The weights of the three fits that were added up: "counts", "lines" and "curves".
+    attribute_weights : dict
+        The power on each attribute's table in the "counts" fit.
+    bins : dict
+        The number of bins for each column that was cut.
+    interactions : list of str
+        The attributes whose arc was chosen because the pair predicts the class better together.
+    """
+
+    rows: int
+    held_out_log_loss: float
+    penalty: float
+    shrinkage: float
+    blend: dict[str, float]
+    attribute_weights: dict[str, float]
+    bins: dict[str, int]
+    interactions: list[str]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the training file was written, so that a file to predict is read alike."""
+
+    na: list[str] = field(default_factory=list)
+    styles: dict[str, str] = field(default_factory=dict)  # by column, the decimal mark or the order of dates
+    units: dict[str, str] = field(default_factory=dict)
+    numeric: list[str] = field(default_factory=list)  # the columns whose stray words are gaps
+    encoding: str = "utf-8"
+    header: bool = True

@@ -1,0 +1,34 @@
+"""A table to predict: its columns' kinds are the model's."""
+
+import numpy as np
+
+from banlearn.data.attributes import Bins
+from banlearn.data.cells import Cells
+from banlearn.reading.kinds import Conversion
+from banlearn.reading.options import find_columns
+from banlearn.reading.table_file import TableFile
+
+
+class PredictionFile(TableFile):
+    def choose_columns(self) -> set[str]:
+        assert self.options.model is not None
+        schema = self.options.model.schema
+        self.attributes = dict(zip(schema.names, schema.attributes, strict=True))
+        found = find_columns(schema.names, self.names, "which the model needs")
+        self.columns = dict(zip(schema.names, found, strict=True))
+        return {*self.keep, *(own for name, own in self.columns.items() if self.attributes[name].kind == "text")}
+
+    def unwanted(self, block: dict[str, Cells], blank: np.ndarray, last: bool) -> np.ndarray:
+        """An empty row keeps its place, so that later ones stay in line. A run at the end is a spreadsheet's doing."""
+        run = np.logical_and.accumulate(blank[::-1])[::-1]
+        run &= last and run.sum() > 1
+        self.skipped["empty rows at the end"] += int(run.sum())
+        return run
+
+    def settle(self, name: str) -> Conversion:
+        attribute, clues = self.attributes[name], self.clues[name]
+        if attribute.kind == "text":
+            return Conversion(name)  # the model matches texts to its levels, and reports those that it doesn't know
+        if isinstance(attribute, Bins) or (clues.seems(attribute.kind) and not clues.strays(attribute.kind).any()):
+            return self.conversion(name, ["date"] if attribute.kind == "date" else [attribute.kind, "number", "time"])
+        return Conversion(name)

@@ -1,0 +1,1 @@
+"""A model for people: the summary and pictures."""
