@@ -12,6 +12,9 @@ MAX_STORED_CELLS = 2**27  # classes × (all levels)², which chunked fits hold: 
 MAX_EXHAUSTIVE_ATTRIBUTES = 8
 MAX_POSTERIOR_ATTRIBUTES = 1_000  # arc probabilities take cubic time
 MAX_DRAWN_ATTRIBUTES = 1_000
+MAX_SUBTYPES = 256
+MAX_SUBTYPE_ATTRIBUTES = 500  # a wider table gets a plain BAN
+MAX_SUBTYPE_CELLS = 2**24  # subtypes × the entries of all tables: 128 MB
 
 
 def check_attributes(count: int) -> None:

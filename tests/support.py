@@ -51,6 +51,20 @@ def mixed_table(seed):
     return X.assign(number=(y == "c0") + np.random.default_rng(seed).normal(size=len(y)).round(1)), y
 
 
+def parity_table(rows=1500, seed=0):
+    """The class is the parity of three switches, which no forest can hold, with 5% of the labels flipped."""
+    rng = np.random.default_rng(seed)
+    bits = rng.integers(2, size=(rows, 3))
+    X = pd.DataFrame(np.where(bits, "on", "off"), columns=["a", "b", "c"], dtype=object)
+    odd = (bits.sum(1) + (rng.random(rows) < 0.05)) % 2
+    X = X.assign(noise=rng.normal(size=rows), hint=odd + 2 * rng.normal(size=rows))
+    return X, pd.Series(np.where(odd, "odd", "even"), name="label")
+
+
+def with_gaps(X, share, seed=0):
+    return X.mask(np.random.default_rng(seed).random(X.shape) < share)
+
+
 def awkward_table():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=600)

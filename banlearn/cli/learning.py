@@ -102,11 +102,13 @@ def _learner(options: ModelOptions) -> Learner:
 
         kind = TunedLearner
     if unused := sorted(parameters.keys() - kind.parameter_names()):
+        if kind is TextbookLearner:
+            raise BanlearnError(f"`{unused[0]}=` needs --tune.")
         raise BanlearnError(f"--tune makes that choice itself, so it can't be used with `{unused[0]}=`.")
     for name, value in parameters.items():
-        if name in ("smoothing", "bins"):
+        if name in ("smoothing", "bins", "subtypes"):
             with suppress(ValueError):  # a word such as "mdl" stays as it is, for the learner to check
-                parameters[name] = int(value) if name == "bins" else float(value)
+                parameters[name] = float(value) if name == "smoothing" else int(value)
         elif name.endswith("_arcs"):
             parameters[name] = [_arc(text, name) for text in value]
         elif name in ("class_prior", "costs"):

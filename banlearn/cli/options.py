@@ -54,6 +54,9 @@ class ColumnOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     tune: Annotated[bool, _option(MODEL, None, "Tune for prediction: slower, and more accurate.", "--tune")] = False
+    subtypes: Annotated[
+        str | None, _option(MODEL, "N", "With --tune: auto (the default), or a number. 1 is a plain BAN.")
+    ] = None
     criterion: Annotated[
         str | None, _option(MODEL, "NAME", "mdl (the default), bic, aic, loglik, bdeu, k2, jeffreys, fnml or mit.")
     ] = None

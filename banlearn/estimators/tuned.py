@@ -19,6 +19,9 @@ class TunedBANClassifier(ReadableBAN):
 
     Parameters
     ----------
+    subtypes : "auto" or int, default="auto"
+        The states of a hidden node, which holds patterns of many attributes and mends the answers on few findings.
+        "auto" chooses on held-out rows, and 1 gives a plain BAN.
     missing : {"auto", "marginalize", "level"}, default="auto"
         "auto" sums gaps out, except in a column whose gaps clearly tell of the class: there they become a level.
     bins : "auto", "mdl" or int, default="auto"
@@ -33,7 +36,8 @@ class TunedBANClassifier(ReadableBAN):
     Attributes
     ----------
     tuning_ : Tuning
-        What it chose: `penalty`, `bins`, `attribute_weights`, `shrinkage`, `blend` and `interactions`.
+        What it chose: `subtypes`, `profiles`, `penalty`, `bins`, `attribute_weights`, `shrinkage`, `blend` and
+        `interactions`.
     structure_, classes_, n_features_in_, feature_names_in_
         As in `BANClassifier`.
     """
@@ -41,6 +45,7 @@ class TunedBANClassifier(ReadableBAN):
     def __init__(
         self,
         *,
+        subtypes: str | int = "auto",
         missing: str = "auto",
         bins: str | int = "auto",
         categorical: Sequence[str] | None = None,
@@ -54,6 +59,7 @@ class TunedBANClassifier(ReadableBAN):
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | None = None,
     ) -> None:
+        self.subtypes = subtypes
         self.missing = missing
         self.bins = bins
         self.categorical = categorical

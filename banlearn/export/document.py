@@ -29,6 +29,16 @@ class Node(Struct):
     table: list[list[list[Probability]]]
 
 
+class SubtypesEntry(Struct):
+    bias: list[list[float]]
+    tilts: list[list[list[list[float]]]]
+
+
+class CountsEntry(Struct):
+    classes: list[Amount]
+    levels: list[list[list[Amount]]]
+
+
 class Scores(Struct):
     criterion: Annotated[str, Meta(pattern=r"^\w+$")]
     n_rows: Annotated[float, Meta(gt=0)]
@@ -54,6 +64,8 @@ class Document(Struct):
     named: bool
     target: TargetEntry
     attributes: list[dict[str, Any]]
+    subtypes: SubtypesEntry | None
+    counts: CountsEntry | None
     scores: Scores
     constraints: ArcLists
     costs: list[list[float]] | None

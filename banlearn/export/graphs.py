@@ -8,6 +8,8 @@ import networkx as nx
 
 from banlearn.errors import BanlearnError
 
+DOT_LOOKS = {"class": ', style="rounded,filled", fillcolor="#f7c873"', "hidden": ', style="rounded,dashed"'}
+
 
 def dot(graph: nx.DiGraph) -> str:
     # Names go in labels, since in an id Graphviz reads "a:b" as a port.
@@ -15,11 +17,11 @@ def dot(graph: nx.DiGraph) -> str:
     lines = ["digraph BAN {", "  node [shape=box, style=rounded];"]
     for name, data in graph.nodes(data=True):
         text = name.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n")
-        look = ', style="rounded,filled", fillcolor="#f7c873"' if data["role"] == "class" else ""
+        look = DOT_LOOKS.get(data["role"], "")
         lines.append(f'  {ids[name]} [label="{text}", {_dot_attributes(data)}{look}];')
     for parent, child, data in graph.edges(data=True):
         look = f'label="{data["gain"]:.1f}"' if "gain" in data else 'color="#c3ccd4"'
-        lines.append(f"  {ids[parent]} -> {ids[child]} [{_dot_attributes(data)}, {look}];")
+        lines.append(f"  {ids[parent]} -> {ids[child]} [{', '.join(filter(None, [_dot_attributes(data), look]))}];")
     return "\n".join([*lines, "}\n"])
 
 

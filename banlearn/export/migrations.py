@@ -14,7 +14,9 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
 
 def _from_1_to_2(content: dict[str, Any]) -> None:
     """Entries that format 2 only adds have defaults that mean what format 1 did."""
-    content["version"] = 2
+    content.update(version=2, subtypes=None, counts=None)
+    if content["estimator"] == "TunedBANClassifier":
+        content["parameters"]["subtypes"] = 1
     if content["scores"]["criterion"] == "tuned":
         content["scores"]["criterion"] = "mdl"
     categorical = column_names(content["parameters"]["categorical"], content["columns"], "categorical")

@@ -17,12 +17,24 @@ from banlearn.data.cells import plain
 from banlearn.data.schema import Schema
 from banlearn.data.target import Target
 from banlearn.errors import BanlearnError
-from banlearn.export.document import FORMAT, VERSION, ArcLists, Document, Node, Scores, TargetEntry
+from banlearn.export.document import (
+    FORMAT,
+    VERSION,
+    ArcLists,
+    CountsEntry,
+    Document,
+    Node,
+    Scores,
+    SubtypesEntry,
+    TargetEntry,
+)
 from banlearn.export.migrations import upgraded
 from banlearn.forest import Arc, Forest
 from banlearn.model.model import Model
 from banlearn.model.network import Network
+from banlearn.model.records import TrainingCounts
 from banlearn.model.structure import Structure
+from banlearn.model.subtypes import Subtypes
 from banlearn.search.constraints import Constraints
 
 SUM_TOLERANCE = 1e-6
@@ -81,6 +93,8 @@ def _document(model: Model) -> Document:
         named=schema.named,
         target=TargetEntry(schema.target.name, dtype, _labels(model.classes), network.prior.tolist()),
         attributes=attributes,
+        subtypes=_subtypes_entry(model.subtypes),
+        counts=_counts_entry(model.counts),
         scores=Scores(**scores),
         constraints=ArcLists(named(model.constraints.required), named(model.constraints.forbidden)),
         costs=None if model.costs is None else model.costs.tolist(),
@@ -88,6 +102,16 @@ def _document(model: Model) -> Document:
         spelling=model.spelling,
         pair_gains=pair_gains,
     )
+
+
+def _subtypes_entry(subtypes: Subtypes | None) -> SubtypesEntry | None:
+    if subtypes is None:
+        return None
+    return SubtypesEntry(subtypes.bias.tolist(), [tilt.tolist() for tilt in subtypes.tilts])
+
+
+def _counts_entry(counts: TrainingCounts | None) -> CountsEntry | None:
+    return None if counts is None else CountsEntry(counts.classes.tolist(), [n.tolist() for n in counts.levels])
 
 
 def _attribute_entry(attribute: Attribute) -> dict[str, Any]:
@@ -126,9 +150,13 @@ def _model(document: Document) -> Model:
         pair_gains = np.nan_to_num(_array(document.pair_gains, (size, size), "'pair_gains'"), nan=-inf)
     tuned = document.tuning is not None
     _expect(tuned == (document.estimator == "TunedBANClassifier"), f"its contents aren't a {document.estimator}'s")
+    subtypes = None if document.subtypes is None else _subtypes(document.subtypes, schema)
+    n_subtypes = 1 if subtypes is None else len(subtypes)
     return Model(
-        structure=Structure(schema, network.forest, tuned=tuned, **scores),
+        structure=Structure(schema, network.forest, tuned=tuned, n_subtypes=n_subtypes, **scores),
         network=network,
+        subtypes=subtypes,
+        counts=None if document.counts is None else _counts(document.counts, schema),
         constraints=constraints,
         pair_gains=pair_gains,
         costs=None if document.costs is None else _array(document.costs, (n_classes, n_classes), "'costs'"),
@@ -196,6 +224,26 @@ def _network(document: Document, schema: Schema) -> Network:
         for i, node in enumerate(nodes)
     ]
     return Network(forest, _distributions(document.target.prior, (n_classes,), "the class prior"), tables)
+
+
+def _subtypes(entry: SubtypesEntry, schema: Schema) -> Subtypes:
+    bias = np.array(entry.bias, float)
+    _expect(len(bias) in (1, len(schema.target.classes)) and bias.shape[1] > 1, "the subtypes don't fit the classes")
+    return Subtypes(bias, _by_level(entry.tilts, bias.shape, schema, "tilts"))
+
+
+def _counts(entry: CountsEntry, schema: Schema) -> TrainingCounts:
+    classes = _array(entry.classes, (len(schema.target.classes),), "the classes' counts")
+    return TrainingCounts(classes, _by_level(entry.levels, classes.shape, schema, "counts"))
+
+
+def _by_level(lists: list[Any], shape: tuple[int, ...], schema: Schema, what: str) -> list[np.ndarray]:
+    """An array per attribute, whose last axis is its levels."""
+    _expect(len(lists) == len(schema.attributes), f"the {what} don't fit the attributes")
+    return [
+        _array(numbers, (*shape, attribute.n_levels), f"the array of {what} for {attribute.name!r}")
+        for numbers, attribute in zip(lists, schema.attributes, strict=True)
+    ]
 
 
 def _arcs(pairs: list[tuple[str, str]], schema: Schema) -> tuple[Arc, ...]:

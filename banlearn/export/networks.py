@@ -11,6 +11,7 @@ import numpy as np
 from banlearn.export.graphs import XML_HEADER, check_xml
 from banlearn.export.identifiers import identifier, renamed
 from banlearn.model.model import Model
+from banlearn.model.subtypes import subtype_shares
 
 
 @dataclass(frozen=True)
@@ -25,31 +26,38 @@ class Node:
 
 def nodes_of(model: Model, plain_names: bool) -> tuple[list[Node], dict[str, Any]]:
     """The nodes, parents first, and the names that the file gives to each variable and its states."""
-    schema, network = model.schema, model.network
+    schema, network = model.schema, model.components
+    n_classes = len(model.classes)
+    hidden = [] if model.subtypes is None else [model.structure.subtype_name]
 
     def in_file(texts: list[str]) -> list[str]:
         if plain_names:
             return renamed(texts, identifier)
         return renamed(texts, lambda text: text.strip() or "(empty)", key=str)
 
-    given_names = [*schema.names, schema.target.name]
+    given_names = [*schema.names, schema.target.name, *hidden]
     file_names = dict(zip(given_names, in_file(given_names), strict=True))
     nodes: dict[str, Node] = {}
+    n_states: dict[str, int] = {}
     mapping = {}
 
     def add(name: str, levels: Iterable[object], parent_names: list[str], table: np.ndarray) -> None:
         states = [str(level) for level in levels]
         file_states = in_file(states + ["unused"] * (len(states) == 1))  # some readers need two states
         parents = [nodes[parent] for parent in parent_names]
+        sizes = [n_states[parent] for parent in parent_names]
         rows = np.zeros([len(parent.states) for parent in parents] + [len(file_states)])
-        rows[..., : len(states)] = table.reshape(*table.shape[: len(parents)], -1)
+        rows[..., : len(states)] = table.reshape(*sizes, -1)
+        n_states[name] = len(states)
         nodes[name] = Node(file_names[name], file_states, parents, rows.reshape(-1, len(file_states)))
         mapping[name] = {"name": file_names[name], "states": dict(zip(states, file_states, strict=False))}
 
-    add(schema.target.name, model.classes, [], network.prior)
+    add(schema.target.name, model.classes, [], network.prior.reshape(n_classes, -1).sum(1))
+    for name in hidden:
+        add(name, range(1, model.structure.n_subtypes + 1), [schema.target.name], subtype_shares(network, n_classes))
     for i in network.forest.downward:
         parent = network.forest.parents[i]
-        parent_names = [schema.target.name] if parent is None else [schema.target.name, given_names[parent]]
+        parent_names = [schema.target.name, *hidden, *([] if parent is None else [given_names[parent]])]
         add(given_names[i], schema.attributes[i].levels, parent_names, network.tables[i])
     return list(nodes.values()), mapping
 

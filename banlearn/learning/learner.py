@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from banlearn.counting.counts import Counts
+from banlearn.counting.families import naive_families
 from banlearn.data.cells import plain
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
@@ -16,8 +18,9 @@ from banlearn.errors import BanlearnError
 from banlearn.learning.knowledge import Knowledge, constraints_of, costs_of, prior_of, without_pandas
 from banlearn.model.model import Model
 from banlearn.model.network import Network
-from banlearn.model.records import Spelling, Tuning
+from banlearn.model.records import Spelling, TrainingCounts, Tuning
 from banlearn.model.structure import Structure
+from banlearn.model.subtypes import Subtypes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,15 +67,19 @@ class Learner(ABC):
         self,
         structure: Structure,
         network: Network,
+        counts: Counts,
         knowledge: Knowledge,
         pair_gains: np.ndarray | None,
         tuning: Tuning | None = None,
+        subtypes: Subtypes | None = None,
     ) -> Model:
         if knowledge.prior is not None:
-            network = replace(network, prior=knowledge.prior)
+            network = _with_prior(network, subtypes, knowledge.prior)
         return Model(
             structure=structure,
             network=network,
+            subtypes=subtypes,
+            counts=TrainingCounts(counts.classes, [n[:, 0] for n in naive_families(counts)]),
             constraints=knowledge.constraints,
             pair_gains=pair_gains,
             costs=knowledge.costs,
@@ -80,6 +87,14 @@ class Learner(ABC):
             spelling=self.spelling or Spelling(),
             parameters={name: _as_json(getattr(self, name)) for name in self.parameter_names()},
         )
+
+
+def _with_prior(network: Network, subtypes: Subtypes | None, prior: np.ndarray) -> Network:
+    """Changed so that P(class) is the user's prior, once any subtypes have tilted it."""
+    if subtypes is not None:
+        tilted = subtypes.network(network).prior.reshape(len(prior), -1).sum(1)
+        prior = prior * network.prior / tilted
+    return replace(network, prior=prior / prior.sum())
 
 
 def _as_json(value: Any) -> Any:

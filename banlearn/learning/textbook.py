@@ -91,7 +91,7 @@ class TextbookLearner(Learner):
         del gains  # a wide table's search needs the memory
         forest = best_forest(payoffs, mutual_information(counts), self.search, self.seed())
         network = estimate_network(schema, counts, forest, self.smoothing)
-        return self.assemble(measure(schema, forest, counts, score), network, knowledge, pair_gains)
+        return self.assemble(measure(schema, forest, counts, score), network, counts, knowledge, pair_gains)
 
     def _column_options(self) -> ColumnOptions:
         return ColumnOptions(

@@ -12,7 +12,7 @@ from banlearn.counting.passes import gather
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.attributes import Bins
 from banlearn.data.discovery import discover, take_survey
-from banlearn.data.options import ColumnOptions
+from banlearn.data.options import ColumnOptions, is_whole
 from banlearn.data.sources import Chunks, Source
 from banlearn.errors import BanlearnError, check_choice
 from banlearn.learning.knowledge import Knowledge
@@ -21,18 +21,22 @@ from banlearn.learning.measuring import measure
 from banlearn.learning.tuning.copies import DistinctRows
 from banlearn.learning.tuning.ordering import Ordering
 from banlearn.learning.tuning.preparing import Observations, fine_positions, with_telling_gaps
+from banlearn.learning.tuning.subtypes.profiles import profiles
 from banlearn.learning.tuning.tuner import Tuned, tune
-from banlearn.limits import MAX_LEVELS, MAX_POSTERIOR_ATTRIBUTES
+from banlearn.limits import MAX_LEVELS, MAX_POSTERIOR_ATTRIBUTES, MAX_SUBTYPES
 from banlearn.model.model import Model
 from banlearn.model.records import Tuning
 from banlearn.scores.criteria import Score
 from banlearn.threads import thread_count
+
+PROFILED_ROWS = 5_000  # enough to describe the subtypes by
 
 _thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TunedLearner(Learner):
+    subtypes: Any = "auto"
     missing: str = "auto"
     bins: Any = "auto"
     verbose: bool | None = None
@@ -48,6 +52,7 @@ class TunedLearner(Learner):
 
     def _learn(self, source: Source) -> Model:
         options = self._column_options()
+        n_subtypes = self._n_subtypes()
         survey = take_survey(source, options)
         if survey.weighing.doubtful:
             survey = replace(survey, weighing=replace(survey.weighing, whole=False))
@@ -66,9 +71,18 @@ class TunedLearner(Learner):
             whole = with_telling_gaps(whole, observations, self.max_levels)
 
         constraints = knowledge.constraints.among(ordering.attributes.tolist())
-        tuned = tune(whole, constraints, self.bins == "auto", rng)
+        tuned = tune(whole, constraints, n_subtypes, self.bins == "auto", rng)
         n_rows = survey.weighing.total if survey.weighing.whole else survey.n_rows
         return self._as_model(tuned, ordering.inverse(tuned.whole.schema), knowledge, float(n_rows))
+
+    def _n_subtypes(self) -> int | None:
+        if str(self.subtypes) == "auto":
+            return None
+        if not is_whole(self.subtypes, 1, MAX_SUBTYPES):
+            raise BanlearnError(
+                f'`subtypes=` must be "auto" or a whole number from 1 to {MAX_SUBTYPES}; got {self.subtypes!r}.'
+            )
+        return int(self.subtypes)
 
     def _column_options(self) -> ColumnOptions:
         check_choice("missing", self.missing, ("auto", "marginalize", "level"))
@@ -82,25 +96,31 @@ class TunedLearner(Learner):
     def _as_model(self, tuned: Tuned, back: Ordering, knowledge: Knowledge, n_rows: float) -> Model:
         schema = back.schema(tuned.whole.schema)
         network = back.network(tuned.network)
+        subtypes = None if tuned.subtypes is None else back.subtypes(tuned.subtypes)
         order = back.attributes
+        scored = tuned.scored
         weights = tuned.whole.weights * n_rows / tuned.whole.weights.sum()
         counts = RowCounts(replace(back.rows(tuned.whole.rows), weights=weights))
         structure = replace(
             measure(schema, network.forest, counts, Score()),
             n_rows=n_rows,
             tuned=True,
+            n_subtypes=1 if subtypes is None else len(subtypes),
             gains=n_rows * tuned.arc_worth[order],
-            class_information=tuned.information[order],
+            class_information=scored.information[order],
         )
         tuning = Tuning(
-            rows=tuned.n_sampled,
+            rows=scored.n_rows,
             held_out_log_loss=tuned.held_out_loss,
-            penalty=tuned.arcs.penalty,
-            shrinkage=tuned.ridge,
-            blend=tuned.shares,
-            attribute_weights=dict(zip(schema.names, tuned.arcs.counted.powers[order].tolist(), strict=True)),
+            penalty=scored.arcs.penalty,
+            shrinkage=scored.ridge,
+            blend=scored.shares,
+            attribute_weights=dict(zip(schema.names, scored.arcs.counted.powers[order].tolist(), strict=True)),
             bins={each.name: each.n_ordered for each in schema.attributes if isinstance(each, Bins)},
-            interactions=[schema.names[i] for i in np.flatnonzero(tuned.arcs.interacts[order])],
+            interactions=[schema.names[i] for i in np.flatnonzero(scored.arcs.interacts[order])],
         )
-        pair_gains = tuned.arcs.pair_gains[np.ix_(order, order)] if len(order) <= MAX_POSTERIOR_ATTRIBUTES else None
-        return self.assemble(structure, network, knowledge, pair_gains, tuning)
+        if subtypes is not None:
+            rows = back.rows(tuned.whole.at_most(PROFILED_ROWS, np.random.default_rng(0)).rows)
+            tuning = replace(tuning, subtypes=len(subtypes), profiles=profiles(schema, network, subtypes, rows))
+        pair_gains = scored.arcs.pair_gains[np.ix_(order, order)] if len(order) <= MAX_POSTERIOR_ATTRIBUTES else None
+        return self.assemble(structure, network, counts, knowledge, pair_gains, tuning, subtypes)

@@ -4,6 +4,8 @@ By the chain rule in depth-first order, a present attribute's term is ln P(its v
 it). Where its parent is present, that is just its table's entry. Where the parent is a gap, it is
 
     ln Σₚ P(xᵢ | p, c)·P(the parent is p | c, the present values before i).
+
+With subtypes, a class's term is a weighted mean of its subtypes' terms.
 """
 
 from collections.abc import Iterator
@@ -11,8 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from banlearn.model.inference import Codes, GapMessages, in_runs, present_term
-from banlearn.model.network import Network, log
+from banlearn.model.inference import Codes, GapMessages, in_runs, joint_log_likelihood, present_term
+from banlearn.model.log_tables import log_sum
+from banlearn.model.network import TINY, Network, log
+from banlearn.model.subtypes import class_scores, subtype_shares
 
 
 @dataclass(frozen=True)
@@ -44,19 +48,40 @@ class Decision:
         return sorted(self.terms, key=lambda term: -abs(term.nats))
 
 
-def log_odds_terms(network: Network, codes: Codes, pairs: np.ndarray) -> np.ndarray:
+def log_odds_terms(network: Network, codes: Codes, pairs: np.ndarray, n_classes: int) -> np.ndarray:
     """terms[n] sums to the log-odds of class pairs[n, 0] against pairs[n, 1]: the prior's, then each attribute's."""
+    shares = subtype_shares(network, n_classes)
+    log_prior = class_scores(network.log_prior[:, None], n_classes)[:, 0]
 
     def terms(columns: Codes, size: int) -> np.ndarray:
         *run, first, second = columns
         rows = np.arange(size)
+        weights = np.ones((size, n_classes, 1))
+        if len(network.prior) > n_classes:
+            evidence = joint_log_likelihood(network, run, size) - network.log_prior
+            weights = subtype_weights(shares, evidence.reshape(size, *shares.shape))
         result = np.zeros((size, 1 + len(run)))
-        result[:, 0] = network.log_prior[first] - network.log_prior[second]
+        result[:, 0] = log_prior[first] - log_prior[second]
         for i, term in chain_terms(network, run):
-            result[:, 1 + i] = term[rows, first] - term[rows, second]
+            by_class = np.einsum("nch,nch->nc", weights, term.reshape(weights.shape))
+            result[:, 1 + i] = by_class[rows, first] - by_class[rows, second]
         return result
 
-    return in_runs(terms, network, [*codes, *pairs.T], len(pairs), threads=1)
+    return in_runs(terms, network, [*codes, *pairs.T], len(pairs))
+
+
+def subtype_weights(prior: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """weights[n, c, h] under which the mean of evidence[n, c, h] is exactly ln Σₕ prior[c, h]·exp(evidence).
+
+    That value lies between the mean under the prior and the mean under the posterior, so one mix of the two gives it.
+    """
+    joint = log(prior) + evidence
+    exact = log_sum(joint, 2)
+    posterior = np.exp(joint - exact)
+    low = (prior * evidence).sum(2, keepdims=True)
+    high = (posterior * evidence).sum(2, keepdims=True)
+    mix = np.clip((exact - low) / np.maximum(high - low, TINY), 0, 1)
+    return mix * posterior + (1 - mix) * prior
 
 
 def chain_terms(network: Network, codes: Codes) -> Iterator[tuple[int, np.ndarray]]:

@@ -8,35 +8,44 @@ from collections.abc import Callable
 
 import numpy as np
 
+from banlearn.model.log_tables import log_sum
 from banlearn.model.network import Network, log
+from banlearn.model.subtypes import class_scores
 from banlearn.threads import thread_map
 
 Codes = list[np.ndarray]
 
 # Rows go through in runs, short enough that a message per row, class and level stays small.
-RUN_NUMBERS = 2**23
+RUN_NUMBERS = 2**21
 SHORTEST_RUN, LONGEST_RUN = 16, 16_384
 
 
-def joint_log_likelihood(network: Network, codes: Codes, n_rows: int, threads: int = 1) -> np.ndarray:
+def log_posterior(network: Network, codes: Codes, n_rows: int, n_classes: int, threads: int = 1) -> np.ndarray:
+    """ln P(c | row), as [n, c]. The network's classes may be the components of so many classes."""
+
+    def posterior(run: Codes, size: int) -> np.ndarray:
+        joint = np.ascontiguousarray(joint_log_likelihood(network, run, size).T)  # numpy reduces a long axis faster
+        scores = class_scores(joint, n_classes)
+        return (scores - log_sum(scores, 0)).T
+
+    return in_runs(posterior, network, codes, n_rows, threads)
+
+
+def joint_log_likelihood(network: Network, codes: Codes, n_rows: int) -> np.ndarray:
     """joint[n, c]"""
-
-    def joint(run: Codes, size: int) -> np.ndarray:
-        total = np.tile(network.log_prior, (size, 1))
-        for i in range(len(run)):
-            total += present_term(network, run, i)
-        if any(column.min(initial=0) < 0 for column in run):
-            messages = GapMessages(network, run)
-            for i in network.forest.upward:
-                messages.add_summed_term(i, total)
-                messages.send_up(i)
-        return total
-
-    return in_runs(joint, network, codes, n_rows, threads)
+    total = np.tile(network.log_prior, (n_rows, 1))
+    for i in range(len(codes)):
+        total += present_term(network, codes, i)
+    if any(column.min(initial=0) < 0 for column in codes):
+        messages = GapMessages(network, codes)
+        for i in network.forest.upward:
+            messages.add_summed_term(i, total)
+            messages.send_up(i)
+    return total
 
 
 def in_runs(
-    function: Callable[[Codes, int], np.ndarray], network: Network, codes: Codes, n_rows: int, threads: int
+    function: Callable[[Codes, int], np.ndarray], network: Network, codes: Codes, n_rows: int, threads: int = 1
 ) -> np.ndarray:
     most_levels = max((table.shape[2] for table in network.tables), default=1)
     step = int(np.clip(RUN_NUMBERS // (most_levels * len(network.prior)), SHORTEST_RUN, LONGEST_RUN))
@@ -116,10 +125,3 @@ def _unlogged(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """exp(logs − peak) and the peak over the levels, so that nothing underflows."""
     peak = logs.max(0)
     return np.exp(logs - peak), peak
-
-
-def log_posterior(joint: np.ndarray) -> np.ndarray:
-    by_class = np.array(joint.T, order="C")  # numpy reduces a long axis much faster than a short one
-    by_class -= by_class.max(0)
-    by_class -= np.log(np.exp(by_class).sum(0))
-    return np.ascontiguousarray(by_class.T)

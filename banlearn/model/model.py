@@ -1,7 +1,8 @@
 """The one fitted object: what a learner returns, the model file holds, and both faces use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from banlearn.data.target import BINARY
 from banlearn.errors import BanlearnError
 from banlearn.limits import MAX_POSTERIOR_ATTRIBUTES
 from banlearn.model.explanation import Decision, Term, log_odds_terms
-from banlearn.model.inference import Codes, joint_log_likelihood, log_posterior
+from banlearn.model.inference import Codes, log_posterior
 from banlearn.model.network import Network
-from banlearn.model.records import Spelling, Tuning
+from banlearn.model.records import Spelling, TrainingCounts, Tuning
 from banlearn.model.structure import Structure
+from banlearn.model.subtypes import Subtypes, subtype_shares
 from banlearn.search.constraints import Constraints
 from banlearn.search.posterior import arc_posteriors
 from banlearn.threads import thread_count
@@ -26,7 +28,9 @@ from banlearn.threads import thread_count
 @dataclass(frozen=True)
 class Model:
     structure: Structure
-    network: Network
+    network: Network  # the plain BAN, which any subtypes tilt
+    subtypes: Subtypes | None
+    counts: TrainingCounts | None  # None in a model from format 1
     constraints: Constraints
     pair_gains: np.ndarray | None  # of every possible arc; None above the limit for arc probabilities
     costs: np.ndarray | None  # costs[true, predicted]
@@ -42,6 +46,22 @@ class Model:
     def classes(self) -> np.ndarray:
         return self.schema.target.classes
 
+    @cached_property
+    def components(self) -> Network:
+        """The whole network, with each pair of a class and a subtype as a class."""
+        return self.network if self.subtypes is None else self.subtypes.network(self.network)
+
+    def _by_network(self, codes: Codes, n_rows: int) -> Iterator[tuple[Network, np.ndarray | slice]]:
+        """The rows, by the smallest network that gives their exact answers."""
+        if self.subtypes is None or not self.subtypes.only_for_gaps:
+            yield self.components, slice(None)
+            return
+        has_gap = np.zeros(n_rows, bool)
+        for column in codes:
+            has_gap |= column < 0
+        yield self.network, np.flatnonzero(~has_gap)
+        yield self.components, np.flatnonzero(has_gap)
+
     # Predicting
 
     def log_probabilities(
@@ -52,7 +72,11 @@ class Model:
 
     def _log_posterior(self, codes: Codes, n_rows: int, n_jobs: int | None = None) -> np.ndarray:
         threads = thread_count(n_jobs, n_rows * len(codes))
-        return log_posterior(joint_log_likelihood(self.network, codes, n_rows, threads))
+        logs = np.empty((n_rows, len(self.classes)))
+        for network, rows in self._by_network(codes, n_rows):
+            chosen = [column[rows] for column in codes]
+            logs[rows] = log_posterior(network, chosen, len(logs[rows]), len(self.classes), threads)
+        return logs
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's label."""
@@ -64,7 +88,7 @@ class Model:
         """Each row's log-odds of one class against another, as a term for the prior and one per attribute."""
         codes = self.schema.encode(table)
         pairs = self._class_pairs(self._log_posterior(codes, table.n_rows), classes)
-        return pd.DataFrame(log_odds_terms(self.network, codes, pairs), columns=["(prior)", *self.schema.names])
+        return pd.DataFrame(self._terms(codes, pairs), columns=["(prior)", *self.schema.names])
 
     def explain_row(self, table: Table, row: int, classes: Sequence[Any] | None = None) -> Decision:
         check_row(row, table.n_rows)
@@ -72,7 +96,7 @@ class Model:
         codes = self.schema.encode(table)
         probabilities = np.exp(self._log_posterior(codes, 1))
         pairs = self._class_pairs(probabilities, classes)
-        prior, *nats = log_odds_terms(self.network, codes, pairs)[0].tolist()
+        prior, *nats = self._terms(codes, pairs)[0].tolist()
         first, second = pairs[0]
         return Decision(
             first=str(self.classes[first]),
@@ -82,6 +106,12 @@ class Model:
             prior=prior,
             terms=[Term(name, table.columns[name].text(0), nats[i]) for i, name in enumerate(self.schema.names)],
         )
+
+    def _terms(self, codes: Codes, pairs: np.ndarray) -> np.ndarray:
+        terms = np.empty((len(pairs), 1 + len(codes)))
+        for network, rows in self._by_network(codes, len(pairs)):
+            terms[rows] = log_odds_terms(network, [column[rows] for column in codes], pairs[rows], len(self.classes))
+        return terms
 
     def _class_pairs(self, ranking: np.ndarray, classes: Sequence[Any] | None) -> np.ndarray:
         """For each row, the two given classes, or else its two that rank highest."""
@@ -96,15 +126,21 @@ class Model:
     # Describing
 
     def probability_table(self, name: str) -> pd.DataFrame:
-        """P(attribute | class, parent), or the class prior."""
-        classes = pd.Index(self.classes, name=self.schema.target.name)
-        if name == classes.name:
-            return pd.DataFrame([self.network.prior], ["prior"], classes)
+        """P(attribute | class, subtype, parent), P(subtype | class), or the class prior."""
+        network = self.components
+        given = [pd.Index(self.classes, name=self.schema.target.name)]
+        by_subtype = network.prior.reshape(len(self.classes), -1)
+        if name == self.schema.target.name:
+            return pd.DataFrame([by_subtype.sum(1)], ["prior"], given[0])
+        if self.subtypes is not None:
+            given.append(pd.RangeIndex(1, len(self.subtypes) + 1, name=self.structure.subtype_name))
+            if name == self.structure.subtype_name:
+                return pd.DataFrame(subtype_shares(network, len(self.classes)), *given)
         i = self.schema.index(name)
-        rows = classes
-        if (parent := self.network.forest.parents[i]) is not None:
-            rows = pd.MultiIndex.from_product([classes, self.levels(parent)])
-        return pd.DataFrame(self.network.tables[i].reshape(len(rows), -1), rows, self.levels(i), copy=True)
+        if (parent := network.forest.parents[i]) is not None:
+            given.append(self.levels(parent))
+        rows = given[0] if len(given) == 1 else pd.MultiIndex.from_product(given)
+        return pd.DataFrame(network.tables[i].reshape(len(rows), -1), rows, self.levels(i), copy=True)
 
     def levels(self, i: int) -> pd.Index:
         attribute = self.schema.attributes[i]

@@ -2,6 +2,36 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+
+@dataclass(frozen=True)
+class TrainingCounts:
+    """classes[c] and levels[i][c, x] count the training rows. What a class has beyond its levels are its gaps."""
+
+    classes: np.ndarray
+    levels: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A value that a `share` of a subtype's rows have, against `overall` of all rows."""
+
+    attribute: str
+    value: str
+    share: float
+    overall: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A subtype's share of the training rows, the shares of its classes, and the values that mark it."""
+
+    subtype: int
+    share: float
+    classes: dict[str, float]
+    marks: list[Mark]
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -25,6 +55,10 @@ class Tuning:
         The number of bins for each column that was cut.
     interactions : list of str
         The attributes whose arc was chosen because the pair predicts the class better together.
+    subtypes : int
+        The states of the hidden node; 1 if there is none.
+    profiles : list of Profile
+        What each subtype is, the largest first.
     """
 
     rows: int
@@ -35,6 +69,8 @@ class Tuning:
     attribute_weights: dict[str, float]
     bins: dict[str, int]
     interactions: list[str]
+    subtypes: int = 1
+    profiles: list[Profile] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class Structure:
         The structure's cost under that score and its penalty.
     tuned : bool
         Whether tuning chose the arcs, and not the criterion.
+    n_subtypes : int
+        The states of the hidden node, or 1 if there is none. The scores are those of the graph without it.
     gains : ndarray
         For each attribute, how much its arc lowers the cost or, if `tuned`, adds to the predictions.
     arc_information, class_information : ndarray
@@ -52,11 +54,20 @@ class Structure:
     arc_information: np.ndarray
     class_information: np.ndarray
     tuned: bool = False
+    n_subtypes: int = 1
 
     @property
     def arcs(self) -> list[tuple[str, str]]:
         names = self.schema.names
         return [(names[parent], names[child]) for parent, child in self.forest.arcs]
+
+    @property
+    def subtype_name(self) -> str:
+        """The hidden node's name, which is no column's."""
+        name = "subtype"
+        while name in (*self.schema.columns, self.schema.target.name):
+            name += "_"
+        return name
 
     def _count_parameters(self, forest: Forest) -> int:
         """|g| = Σ over the nodes of (r − 1)·q, for r levels and q combinations of the parents' levels."""
@@ -84,8 +95,8 @@ class Structure:
         Returns
         -------
         networkx.DiGraph
-            Nodes have `role` ("class" or "attribute") and `levels`. Arcs from the class have `mutual_information`.
-            Arcs between attributes have `conditional_mutual_information` and `gain`.
+            Nodes have `role` ("class", "attribute" or "hidden") and `levels`. Arcs from the class to an attribute have
+            `mutual_information`. Arcs between attributes have `conditional_mutual_information` and `gain`.
         """
         import networkx as nx  # slow to import, and predictions don't need it
 
@@ -98,4 +109,8 @@ class Structure:
         for arc, (_, child) in zip(self.arcs, self.forest.arcs, strict=True):
             nats = float(self.arc_information[child])
             graph.add_edge(*arc, conditional_mutual_information=nats, gain=float(self.gains[child]))
+        if self.n_subtypes > 1:
+            graph.add_node(self.subtype_name, role="hidden", levels=self.n_subtypes)
+            graph.add_edge(target.name, self.subtype_name)
+            graph.add_edges_from((self.subtype_name, name) for name in self.schema.names)
         return graph

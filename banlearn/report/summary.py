@@ -6,16 +6,21 @@ from importlib.util import find_spec
 from banlearn.errors import printable
 from banlearn.limits import MAX_DRAWN_ATTRIBUTES
 from banlearn.model.model import Model
-from banlearn.model.records import Tuning
+from banlearn.model.records import Profile, Tuning
 from banlearn.model.structure import Structure
+from banlearn.model.subtypes import Subtypes
 from banlearn.report.pictures import canvas, network
 
 SHOWN_CLASSES = 20
+SHOWN_SUBTYPES = 12
+SHOWN_SUBTYPE_CLASSES = 2
 
 
 def summary(model: Model) -> str:
     sections = [_heading(model) + _size(model.structure), _arcs(model.structure), _columns(model)]
     if model.tuning:
+        if model.subtypes is not None:
+            sections.append(_subtypes(model.subtypes, model.tuning.profiles))
         sections.append(_tuning(model.tuning))
     return printable("\n\n".join("\n".join(lines) for lines in sections))
 
@@ -39,7 +44,7 @@ def _heading(model: Model) -> list[str]:
 def _size(structure: Structure) -> list[str]:
     parameters = counted(structure.n_parameters, "parameter")
     if structure.tuned:  # it wasn't chosen to be short, so its MDL would mislead
-        return [parameters]
+        return [parameters + ", besides the subtypes'" * (structure.n_subtypes > 1)]
     saving = structure.naive_bayes_mdl - structure.mdl
     comparison = f"{structure.naive_bayes_mdl:,.1f} ({abs(saving):,.1f} {'more' if saving >= 0 else 'less'})"
     return [f"MDL {structure.mdl:,.1f} nats with {parameters}; naive Bayes has {comparison}"]
@@ -68,6 +73,33 @@ def _columns(model: Model) -> list[str]:
         *(f"  {attribute.name:<{width}}  {nats:.3f}  {attribute.describe()}" for attribute, nats in ranked),
         *(f"  {name:<{width}}      -  left out as an identifier" for name in schema.identifiers),
     ]
+
+
+def subtypes_heading(subtypes: Subtypes) -> str:
+    if subtypes.only_for_gaps:
+        return f"{len(subtypes)} subtypes, which change only the answers for rows with gaps"
+    return f"{len(subtypes)} subtypes of each class, which hold patterns of several attributes"
+
+
+def profile_classes(profile: Profile) -> str:
+    commonest = sorted(profile.classes.items(), key=lambda item: -item[1])[:SHOWN_SUBTYPE_CLASSES]
+    return ", ".join(f"{share:.0%} {label}" for label, share in commonest)
+
+
+def profile_marks(profile: Profile) -> str:
+    marks = [f"{mark.attribute}: {mark.value} ({mark.share:.0%} vs {mark.overall:.0%})" for mark in profile.marks]
+    return "; ".join(marks) or "no value stands out"
+
+
+def _subtypes(subtypes: Subtypes, profiles: list[Profile]) -> list[str]:
+    lines = [f"{subtypes_heading(subtypes)}. The values that mark each, with their share of it vs all rows:"]
+    for profile in profiles[:SHOWN_SUBTYPES]:
+        lines.append(f"  {profile.subtype:>3}  {profile.share:.1%} of the rows; {profile_classes(profile)}")
+        lines.append(f"       {profile_marks(profile)}")
+    if rest := profiles[SHOWN_SUBTYPES:]:
+        share = sum(profile.share for profile in rest)
+        lines.append(f"  and {len(rest):,} smaller ones with {share:.0%} of the rows, in tuning_.profiles or --json")
+    return lines
 
 
 def _tuning(tuning: Tuning) -> list[str]:

@@ -16,17 +16,20 @@ from hypothesis import strategies as st
 
 from banlearn import BANClassifier, BanlearnError, TunedBANClassifier
 from banlearn.export.identifiers import identifier, renamed
-from tests.support import awkward_table, load_data
+from tests.support import awkward_table, load_data, parity_table
 
 WEKA = Path("/usr/share/java/weka.jar")
 MODELS = ["german", "vote", "awkward", "tuned german"]
+WITH_SUBTYPES = ["tuned-3 vote", "tuned-4 parity"]  # Weka and bnlearn's logLik can't sum a hidden node out
 
 
 @cache
 def fitted(name):
-    X, y = awkward_table() if name == "awkward" else load_data(name.split()[-1])
+    kind, _, table = name.rpartition(" ")
+    X, y = {"awkward": awkward_table, "parity": parity_table}.get(table, lambda: load_data(table))()
     rows = X.dropna()[:6].mask(np.random.default_rng(0).random((6, X.shape[1])) < np.c_[[0, 0, 0, 0.3, 0.3, 0.6]])
-    return (TunedBANClassifier if "tuned" in name else BANClassifier)().fit(X, y), rows
+    clf = TunedBANClassifier(subtypes=int(kind.partition("-")[2] or 1)) if kind else BANClassifier()
+    return clf.fit(X, y), rows
 
 
 def exported(name, suffix, folder):
@@ -51,7 +54,7 @@ def exported(name, suffix, folder):
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS + WITH_SUBTYPES)
 @pytest.mark.parametrize("reader", ["BIF", "XMLBIF", "NET", "XDSL"])
 def test_pgmpy_gives_our_posteriors(name, reader, tmp_path):
     readwrite, inference = (pytest.importorskip(f"pgmpy.{module}") for module in ("readwrite", "inference"))
@@ -62,7 +65,7 @@ def test_pgmpy_gives_our_posteriors(name, reader, tmp_path):
         np.testing.assert_allclose([theirs.values[theirs.name_to_no[target][c]] for c in classes], ours, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS + WITH_SUBTYPES)
 @pytest.mark.parametrize("suffix", ["bif", "xmlbif", "net"])
 def test_pyagrum_gives_our_posteriors(name, suffix, tmp_path):
     gum = pytest.importorskip("pyagrum")

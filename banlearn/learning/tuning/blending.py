@@ -29,13 +29,16 @@ def blend_shares(fits: dict[str, Fit], sample: Sample) -> dict[str, float]:
 
 def blended(fits: dict[str, Fit], shares: dict[str, float], log_prior: np.ndarray) -> Fit:
     """The prior, plus each fit's share of what it adds to the prior. The last fit has the forest."""
-    *_, last = fits.values()
-    bias = log_prior.copy()
-    tables = [np.zeros_like(table) for table in last.card.tables]
-    held_out = np.zeros(last.held_out.shape) + log_prior[:, None]
-    for name, fit in fits.items():
-        bias += shares[name] * (fit.card.bias - log_prior)
-        held_out += shares[name] * (fit.held_out - log_prior[:, None])
-        for total, table in zip(tables, fit.card.tables, strict=True):
-            total += shares[name] * table
-    return Fit(Scorecard(last.card.forest, bias, tables), held_out)
+
+    def added(cards: list[Scorecard]) -> Scorecard:
+        bias = log_prior.copy()
+        tables = [np.zeros_like(table) for table in cards[-1].tables]
+        for share, card in zip(shares.values(), cards, strict=True):
+            bias += share * (card.bias - log_prior)
+            for total, table in zip(tables, card.tables, strict=True):
+                total += share * table
+        return Scorecard(cards[-1].forest, bias, tables)
+
+    evidence = [fit.held_out - log_prior[:, None] for fit in fits.values()]
+    held_out = log_prior[:, None] + np.tensordot([*shares.values()], evidence, 1)
+    return Fit(added([fit.card for fit in fits.values()]), added([fit.rehearsal for fit in fits.values()]), held_out)

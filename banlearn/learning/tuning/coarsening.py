@@ -12,6 +12,7 @@ from banlearn.data.merging import level_map
 from banlearn.data.rows import Rows
 from banlearn.forest import Forest
 from banlearn.learning.tuning.scorecard import Scorecard
+from banlearn.model.subtypes import Subtypes, class_scores
 
 SEARCH_PRECISION = 100  # the search for a price stops within one in this many of the candidates
 
@@ -43,12 +44,23 @@ def averaged(card: Scorecard, level_maps: list[np.ndarray], sizes: list[np.ndarr
     return replace(card, tables=tables)
 
 
+def averaged_tilts(subtypes: Subtypes, level_maps: list[np.ndarray], sizes: list[np.ndarray]) -> Subtypes:
+    tilts = []
+    for tilt, new_levels, cells in zip(subtypes.tilts, level_maps, sizes, strict=True):
+        members = cells.sum(0)[:, None] * (new_levels[:, None] == np.unique(new_levels))
+        tilts.append(tilt @ (members / members.sum(0)).astype(tilt.dtype))
+    return replace(subtypes, tilts=tilts)
+
+
 def fewest_bins(
     card: Scorecard, attributes: tuple[Attribute, ...], rows: Rows, sizes: list[np.ndarray], tolerance: float
 ) -> list[np.ndarray]:
-    """Level maps that merge the most alike bins, for as long as the probabilities move by under `tolerance` nats."""
+    """Level maps that merge the most alike bins, for as long as the probabilities move by under `tolerance` nats.
+
+    The card may be that of the subtypes' components.
+    """
     prices = {i: _cut_prices(card, sizes, i, each.n_ordered) for i, each in enumerate(attributes) if _may_merge(each)}
-    before = log_softmax(card.scores(rows), axis=0)
+    before = log_softmax(class_scores(card.scores(rows), rows.n_classes), axis=0)
 
     def level_maps(price: float) -> list[np.ndarray]:
         return [
@@ -60,7 +72,8 @@ def fewest_bins(
 
     def divergence(price: float) -> float:
         maps = level_maps(price)
-        after = log_softmax(averaged(card, maps, sizes).scores(rows.recoded(maps)), axis=0)
+        scores = averaged(card, maps, sizes).scores(rows.recoded(maps))
+        after = log_softmax(class_scores(scores, rows.n_classes), axis=0)
         return np.average((np.exp(before) * (before - after)).sum(0), weights=rows.weights)
 
     candidates = np.unique(np.concatenate([[-np.inf], *prices.values()]))

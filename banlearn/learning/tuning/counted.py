@@ -40,10 +40,14 @@ class CountedTables:
         for i, parent in enumerate(forest.parents):
             logs = self.naive_logs[i] if parent is None else self._log_tables(parent, i)
             terms[i] = self._held_out_terms(logs, parent, i)
-            tables.append(logs[..., -1])
+            tables.append(logs)
         powers, offsets, held_out = _fit_powers(terms, sample)
-        card = Scorecard(forest, sample.log_prior + offsets, [*map(np.multiply, powers, tables)])
-        return CountedFit(spread(card, self.level_maps), held_out, powers)
+
+        def card(k: int) -> Scorecard:
+            raised = [power * logs[..., k] for power, logs in zip(powers, tables, strict=True)]
+            return spread(Scorecard(forest, sample.log_prior + offsets, raised), self.level_maps)
+
+        return CountedFit(card(-1), card(0), held_out, powers)
 
     def _log_tables(self, parent: int | None, i: int) -> np.ndarray:
         """logs[c, p, x, k] without fold k, and last from all rows, less their mean over the classes."""

@@ -4,13 +4,14 @@ Adding the same amount to every class's entry in a cell changes no such predicti
 marginals, and so each prediction with gaps. That freedom is spent on making the marginals match the data's.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from banlearn.forest import Forest
 from banlearn.learning.tuning.scorecard import Scorecard
+from banlearn.model.log_tables import LogTables, log_sum
 from banlearn.model.network import TINY, Network
+from banlearn.model.subtypes import Subtypes, class_scores
 
 SWEEPS = 8
 MOST_TILTS = 10
@@ -23,49 +24,47 @@ def as_network(card: Scorecard, untuned: Network) -> Network:
     """The card's network whose marginals are closest to those of `untuned`, which was estimated from the counts."""
     wanted_pairs = [np.log(joint.sum(0)) for joint in untuned.family_marginals()]
     tables = [
-        table - table.mean(0) + pair - _log_sum(pair, 1) for table, pair in zip(card.tables, wanted_pairs, strict=True)
+        table - table.mean(0) + pair - log_sum(pair, 1) for table, pair in zip(card.tables, wanted_pairs, strict=True)
     ]
     logs = LogTables.normalised(card.forest, card.bias, tables)
     for _ in range(SWEEPS):
         logs = _swept(logs, wanted_pairs)
     for _ in range(MOST_TILTS):
-        tilted = _tilted(logs, np.log(untuned.prior))
-        if tilted is None:
+        given_class = LogTables(logs.forest, np.zeros(len(untuned.prior)), logs.tables).network().family_marginals()
+        trials = (
+            LogTables.normalised(logs.forest, logs.prior, [*map(np.add, logs.tables, changes)])
+            for changes in _steps(given_class, logs.prior, untuned.prior)
+        )
+        distance = _divergence(untuned.prior, logs.prior)
+        nearer = next((trial for trial in trials if _divergence(untuned.prior, trial.prior) < distance), None)
+        if nearer is None:
             break
-        logs = tilted
+        logs = nearer
     return logs.network()
 
 
-@dataclass(frozen=True)
-class LogTables:
-    """The logarithms of a network's prior and tables."""
+def with_class_prior(subtypes: Subtypes, plain: Network, wanted_prior: np.ndarray) -> Subtypes:
+    """Add a tilt that all components share, so that a row with no findings gets that prior."""
+    n_classes = len(wanted_prior)
 
-    forest: Forest
-    prior: np.ndarray
-    tables: list[np.ndarray]
+    def log_prior(each: Subtypes) -> np.ndarray:
+        return class_scores(each.network(plain).log_prior[:, None], n_classes)[:, 0]
 
-    @classmethod
-    def normalised(cls, forest: Forest, bias: np.ndarray, scores: list[np.ndarray]) -> "LogTables":
-        """From the leaves up, normalise each table of scores and add its normaliser to its parent's scores."""
-        tables = list(scores)
-        for i in forest.upward:
-            normaliser = _log_sum(tables[i], 2)
-            tables[i] = tables[i] - normaliser
-            parent = forest.parents[i]
-            if parent is None:
-                bias = bias + normaliser[:, 0, 0]
-            else:
-                tables[parent] = tables[parent] + normaliser.swapaxes(1, 2)
-        return cls(forest, bias - _log_sum(bias, 0), tables)
-
-    def network(self) -> Network:
-        return Network(self.forest, np.exp(self.prior), [np.exp(table) for table in self.tables])
-
-
-def _log_sum(logs: np.ndarray, axis: int) -> np.ndarray:
-    """scipy's logsumexp, whose checks take ten times as long as this on small tables."""
-    peak = logs.max(axis, keepdims=True)
-    return np.log(np.exp(logs - peak).sum(axis, keepdims=True)) + peak
+    for _ in range(MOST_TILTS):
+        joints = [each.sum(1) for each in subtypes.network(plain).family_marginals()]
+        by_class = [joint.reshape(n_classes, len(subtypes), -1).sum(1, keepdims=True) for joint in joints]
+        given_class = [joint / (joint.sum(2, keepdims=True) + TINY) for joint in by_class]
+        current = log_prior(subtypes)
+        trials = (
+            Subtypes(subtypes.bias, [*map(np.add, subtypes.tilts, changes)])
+            for changes in _steps(given_class, current, wanted_prior)
+        )
+        distance = _divergence(wanted_prior, current)
+        nearer = next((trial for trial in trials if _divergence(wanted_prior, log_prior(trial)) < distance), None)
+        if nearer is None:
+            break
+        subtypes = nearer
+    return subtypes
 
 
 def _swept(logs: LogTables, wanted_pairs: list[np.ndarray]) -> LogTables:
@@ -83,49 +82,44 @@ def _swept(logs: LogTables, wanted_pairs: list[np.ndarray]) -> LogTables:
         while path and path[-1][0] != ancestor:
             finished, turned = path.pop()
             joint = turned + here.swapaxes(1, 2)
-            here = _log_sum(joint, 2)
+            here = log_sum(joint, 2)
             tables[finished] = joint - here
 
     for i in logs.forest.downward:
         climb_to(logs.forest.parents[i])
         joint = here + tables[i]
-        joint += wanted_pairs[i] - _log_sum(joint, 0)
-        own = _log_sum(joint, 1)
+        joint += wanted_pairs[i] - log_sum(joint, 0)
+        own = log_sum(joint, 1)
         path.append((i, joint - own))
         here = own.swapaxes(1, 2)
     climb_to(None)
     prior = here[:, 0, 0]
-    return LogTables(logs.forest, prior - _log_sum(prior, 0), tables)
+    return LogTables(logs.forest, prior - log_sum(prior, 0), tables)
 
 
-def _tilted(logs: LogTables, wanted_prior: np.ndarray) -> LogTables | None:
-    """One step toward the wanted class prior. None if the prior is right already, or no step helps."""
+def _divergence(prior: np.ndarray, log_prior: np.ndarray) -> float:
+    return float(prior @ (np.log(prior) - log_prior))
 
-    def divergence(log_prior: np.ndarray) -> float:
-        return float(np.exp(wanted_prior) @ (wanted_prior - log_prior))
 
-    if divergence(logs.prior) < CLOSE_ENOUGH:
-        return None
-    changes = _newton_step(logs, wanted_prior)
+def _steps(given_class: list[np.ndarray], log_prior: np.ndarray, wanted: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """Ever shorter steps toward the wanted class prior, or none if it is right already."""
+    if _divergence(wanted, log_prior) < CLOSE_ENOUGH:
+        return
+    changes = _newton_step(given_class, log_prior, wanted)
     largest = max([LONGEST_STEP, *(abs(change).max() for change in changes)])
     for size in LONGEST_STEP / largest * 0.5 ** np.arange(HALVINGS):
-        scores = [table + size * change for table, change in zip(logs.tables, changes, strict=True)]
-        trial = LogTables.normalised(logs.forest, logs.prior, scores)
-        if divergence(trial.prior) < divergence(logs.prior):
-            return trial
-    return None
+        yield [size * change for change in changes]
 
 
-def _newton_step(logs: LogTables, wanted_prior: np.ndarray) -> list[np.ndarray]:
+def _newton_step(given_class: list[np.ndarray], log_prior: np.ndarray, wanted: np.ndarray) -> list[np.ndarray]:
     """A change[p, x] to each table, the same for all classes, that favours the cells typical of the too rare ones.
 
-    Direction k adds lift[k, p, x] = P(p, x | k) / P(p, x) to each cell. A unit of it changes ln P(c) by the mean lift
-    in class c, less the mean over the classes.
+    given_class[i][k, p, x] is P(p, x | k). Direction k adds lift[k, p, x] = P(p, x | k) / P(p, x) to each cell. A unit
+    of it changes ln P(c) by the mean lift in class c, less the mean over the classes.
     """
-    given_class = LogTables(logs.forest, np.zeros(len(wanted_prior)), logs.tables).network().family_marginals()
-    lifts = [cells / (np.tensordot(np.exp(wanted_prior), cells, 1) + TINY) for cells in given_class]
+    lifts = [cells / (np.tensordot(wanted, cells, 1) + TINY) for cells in given_class]
     slopes = sum(np.tensordot(cells, lift, ((1, 2), (1, 2))) for cells, lift in zip(given_class, lifts, strict=True))
-    slopes -= np.exp(logs.prior) @ slopes
-    root = np.exp(wanted_prior / 2)  # weighs each class's equation by its probability
-    step = np.linalg.lstsq(root[:, None] * slopes * root, root * (wanted_prior - logs.prior), rcond=1e-4)[0] * root
+    slopes -= np.exp(log_prior) @ slopes
+    root = np.sqrt(wanted)  # weighs each class's equation by its probability
+    step = np.linalg.lstsq(root[:, None] * slopes * root, root * (np.log(wanted) - log_prior), rcond=1e-4)[0] * root
     return [np.tensordot(step, lift, 1) for lift in lifts]

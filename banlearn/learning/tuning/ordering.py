@@ -14,6 +14,7 @@ from banlearn.data.codes import recode
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.model.network import Network
+from banlearn.model.subtypes import Subtypes
 
 ROUNDS = 3  # levels that still look alike after this many are nearly always interchangeable
 
@@ -79,6 +80,12 @@ class Ordering:
                 table = table[:, self.level_order(parent, table.shape[1])]
             tables.append(np.ascontiguousarray(table[:, :, self.level_order(k, table.shape[2])]))
         return Network(forest, network.prior[self.classes], tables)
+
+    def subtypes(self, subtypes: Subtypes) -> Subtypes:
+        classes = slice(None) if subtypes.only_for_gaps else self.classes
+        tilts = [subtypes.tilts[i][classes].astype(float) for i in self.attributes]
+        tilts = [tilt[:, :, self.level_order(k, tilt.shape[2])] for k, tilt in enumerate(tilts)]
+        return Subtypes(subtypes.bias[classes].astype(float), tilts)
 
 
 def _n_unordered(attribute: Attribute) -> int:

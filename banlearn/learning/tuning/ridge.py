@@ -48,14 +48,17 @@ def fit_ridge(terms: list[Term], sample: Sample, forest: Forest) -> RidgeFit:
         gained = best_loss - loss
         if gained > 0:
             best_loss = loss
-            card = problem.features.scorecard(problem.by_class(coefficients)[-1], sample.log_prior)
-            best = RidgeFit(card, held_out, float(ridge), scores[-1])
+            best = coefficients, held_out, float(ridge), scores[-1]
         if gained <= LEAST_GAIN * max(ignorant_loss - loss, 0):
             break
         probabilities = softmax(scores[-1], axis=0)
         curvature = np.average((probabilities * (1 - probabilities)).mean(0), weights=sample.weights) + 1e-5
         ridge /= RIDGE_STEP
-    return best
+    coefficients, held_out, ridge, in_sample = best
+    by_fit = problem.by_class(coefficients)
+    card = problem.features.scorecard(by_fit[-1], sample.log_prior)
+    rehearsal = problem.features.scorecard(by_fit[0], sample.log_prior)
+    return RidgeFit(card, rehearsal, held_out, ridge, in_sample)
 
 
 def _least_ridges(squares: np.ndarray, fourth_powers: np.ndarray) -> np.ndarray:

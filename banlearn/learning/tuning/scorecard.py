@@ -24,6 +24,9 @@ class Scorecard:
             total += entries(table, rows, self.forest.parents[i], i)
         return total
 
+    def scaled(self, factor: float) -> "Scorecard":
+        return Scorecard(self.forest, factor * self.bias, [factor * table for table in self.tables])
+
 
 def entries(table: np.ndarray, rows: Rows, parent: int | None, i: int) -> np.ndarray:
     """entries[c, n]: each row's entry in attribute i's table."""
@@ -42,7 +45,11 @@ def _with_mean_for_gaps(table: np.ndarray, axis: int, rows: Rows, i: int) -> np.
 
 @dataclass(frozen=True)
 class Fit:
-    """A scorecard, and scores[c, k] for the validation rows from the same method without each row's fold."""
+    """One method's results: `card` from all rows, and `rehearsal` from all but fold 0.
+
+    held_out[c, k] scores each validation row without its own fold.
+    """
 
     card: Scorecard
+    rehearsal: Scorecard
     held_out: np.ndarray

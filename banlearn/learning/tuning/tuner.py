@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from banlearn.counting.row_counts import RowCounts
 from banlearn.forest import Forest
@@ -10,21 +11,36 @@ from banlearn.learning.smoothing import estimate_network
 from banlearn.learning.tuning.arcs import ChosenArcs, choose_arcs, pair_terms
 from banlearn.learning.tuning.bases import CURVE, LINE, SURFACE, axes_of
 from banlearn.learning.tuning.blending import blend_shares, blended
-from banlearn.learning.tuning.coarsening import averaged, cell_sizes, fewest_bins
+from banlearn.learning.tuning.coarsening import cell_sizes, fewest_bins
 from banlearn.learning.tuning.features import main_terms
 from banlearn.learning.tuning.measures import arc_worth, relevance
-from banlearn.learning.tuning.normalising import as_network
+from banlearn.learning.tuning.normalising import with_class_prior
 from banlearn.learning.tuning.preparing import affordable
 from banlearn.learning.tuning.ridge import fit_ridge
 from banlearn.learning.tuning.sample import Sample
 from banlearn.learning.tuning.scorecard import Fit
+from banlearn.learning.tuning.subtypes.choice import SubtypeChoice
 from banlearn.model.network import Network
+from banlearn.model.subtypes import Subtypes, class_scores
 from banlearn.progress import report
 from banlearn.search.constraints import Constraints
 
 # Merging bins may cost this share of the loss, and this many nats over the table.
 MERGE_SHARE = 0.003
 MERGE_NATS = 0.5
+MERGE_ROWS = 4_000  # enough to judge that by, where subtypes make scoring slow
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A scorecard, and how it was arrived at."""
+
+    blend: Fit
+    arcs: ChosenArcs
+    information: np.ndarray
+    shares: dict[str, float]
+    ridge: float
+    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -32,19 +48,47 @@ class Tuned:
     """The network, all the rows on its levels, and what was found on the way."""
 
     network: Network
+    subtypes: Subtypes | None
     whole: Sample
-    n_sampled: int
-    arcs: ChosenArcs
+    scored: Scored
     arc_worth: np.ndarray
-    information: np.ndarray
-    shares: dict[str, float]
-    ridge: float
     held_out_loss: float
 
 
-def tune(whole: Sample, constraints: Constraints, merge_bins: bool, rng: np.random.Generator) -> Tuned:
+def tune(
+    whole: Sample, constraints: Constraints, n_subtypes: int | None, merge_bins: bool, rng: np.random.Generator
+) -> Tuned:
+    """`n_subtypes` is None to choose them."""
     sample = affordable(whole, rng)
+    scored = _fit_scorecard(sample, constraints)
+    card = scored.blend.card
+    loss = sample.validation_loss(scored.blend.held_out)
+    sizes = cell_sizes(whole.rows, card.forest)
+    worth = arc_worth(card, sample.rows, sizes)
 
+    report("Looking for subtypes", 0.5)
+    choice = SubtypeChoice.of(n_subtypes, sample, card, (), rng)
+    sample = choice.affordable(sample)
+    found = choice.for_patterns(sample, scored.blend, loss)
+    wanted = softmax(class_scores(found.components.scores(sample.rows), sample.rows.n_classes), axis=0)
+
+    if merge_bins:
+        report("Merging bins", 0.7)
+        tolerance = MERGE_SHARE * found.loss + MERGE_NATS / sample.weights.sum()
+        judged = sample if found.subtypes is None else sample.at_most(MERGE_ROWS, rng)
+        level_maps = fewest_bins(found.components, whole.schema.attributes, judged.rows, sizes, tolerance)
+        found = found.merged(level_maps, sizes)
+        whole = whole.merged(level_maps)
+        sample = sample.merged(level_maps)
+
+    report("Fitting to rows with cells hidden", 0.75)
+    counted = estimate_network(whole.schema, RowCounts(whole.rows), card.forest)
+    best = choice.mended(sample, wanted, found, counted)
+    subtypes = None if best.subtypes is None else with_class_prior(best.subtypes, best.plain, counted.prior)
+    return Tuned(best.plain, subtypes, whole, scored, worth, found.loss)
+
+
+def _fit_scorecard(sample: Sample, constraints: Constraints) -> Scored:
     report("Fitting each attribute's curve", 0.1)
     axes = axes_of(sample)
     no_arcs = Forest.without_arcs(len(axes))
@@ -53,31 +97,16 @@ def tune(whole: Sample, constraints: Constraints, merge_bins: bool, rng: np.rand
     has_order = any(axis.places is not None for axis in axes)
     lines = fit_ridge(main_terms(axes, LINE), sample, no_arcs) if has_order else additive
 
-    report("Choosing arcs", 0.3)
+    report("Choosing arcs", 0.2)
     information = relevance(sample)
     surfaces = [axis.basis(SURFACE) for axis in axes]
     arcs = choose_arcs(sample, surfaces, additive.honest_scores(sample), information, constraints)
 
-    report("Fitting the arcs' tables", 0.4)
+    report("Fitting the arcs' tables", 0.25)
     pairs = pair_terms(arcs, surfaces, sample.rows.n_levels)
     full = fit_ridge(curves + pairs, sample, arcs.forest) if arcs.forest.arcs else additive
 
-    report("Blending the fits", 0.8)
+    report("Blending the fits", 0.45)
     fits: dict[str, Fit] = {"counts": arcs.counted, "lines": lines, "curves": full}
     shares = blend_shares(fits, sample)
-    blend = blended(fits, shares, sample.log_prior)
-    loss = sample.validation_loss(blend.held_out)
-    card = blend.card
-    sizes = cell_sizes(whole.rows, arcs.forest)
-    worth = arc_worth(card, sample.rows, sizes)
-
-    if merge_bins:
-        report("Merging bins", 0.85)
-        tolerance = MERGE_SHARE * loss + MERGE_NATS / sample.weights.sum()
-        level_maps = fewest_bins(card, whole.schema.attributes, sample.rows, sizes, tolerance)
-        card = averaged(card, level_maps, sizes)
-        whole = whole.merged(level_maps)
-
-    report("Normalising the tables", 0.95)
-    network = as_network(card, estimate_network(whole.schema, RowCounts(whole.rows), card.forest))
-    return Tuned(network, whole, len(sample.rows), arcs, worth, information, shares, full.ridge, loss)
+    return Scored(blended(fits, shares, sample.log_prior), arcs, information, shares, full.ridge, len(sample.rows))

@@ -21,14 +21,16 @@ NOTE = "is a parent of every attribute"
 
 
 def draw(graph: nx.DiGraph, figure: "Figure") -> "Figure":
-    target, *attributes = graph
+    target = next(iter(graph))
+    attributes = [name for name, role in graph.nodes(data="role") if role == "attribute"]
+    hidden = [f"{name} ({data['levels']} states)" for name, data in graph.nodes(data=True) if data["role"] == "hidden"]
     if len(attributes) > MAX_DRAWN_ATTRIBUTES:
         raise BanlearnError(
             f"The model has {len(attributes):,} attributes and a picture holds {MAX_DRAWN_ATTRIBUTES:,}. "
             "Export it to .graphml or .gexf, for a graph viewer."
         )
     forest = graph.copy()
-    forest.remove_node(target)
+    forest.remove_nodes_from(set(graph) - set(attributes))
     boxes = {name: text_size(label(name), 9) + PADDING for name in attributes}
     trees, size = place_forest(forest, boxes)
     nats = {name: graph.edges[target, name]["mutual_information"] for name in attributes}
@@ -37,7 +39,7 @@ def draw(graph: nx.DiGraph, figure: "Figure") -> "Figure":
     key = f"Darker: more information about the class (up to {most_nats:.2f} nats)."
     if most_gain > LEAST_SCALE:
         key += f"\nThicker: a larger gain (up to {most_gain:,.1f} nats)."
-    axes = _panel(figure, size, label(target), key)
+    axes = _panel(figure, size, label(target), hidden, key)
 
     blues = require("matplotlib", "plot").colormaps["Blues"]
     for tree in trees:
@@ -51,11 +53,14 @@ def draw(graph: nx.DiGraph, figure: "Figure") -> "Figure":
     return figure
 
 
-def _panel(figure: "Figure", size: np.ndarray, heading: str, key: str) -> Any:
-    """Axes in points, with a panel for a forest of that size at the origin, the class above it and the key below."""
+def _panel(figure: "Figure", size: np.ndarray, heading: str, hidden: list[str], key: str) -> Any:
+    """Axes in points, with a panel for a forest of that size at the origin, the key below it, and above it the class
+    and any hidden node.
+    """
     class_box = text_size(heading, 11, "bold") + 1.5 * PADDING
     key_width, key_height = text_size(key, 8)
-    width = max(size[0], class_box[0], key_width, 2 * text_size(NOTE, 8)[0] + 20)
+    hidden_width = sum(text_size(name, 9)[0] + PADDING[0] + CLASS_ARROW for name in hidden)
+    width = max(size[0], class_box[0] + 2 * hidden_width, key_width, 2 * text_size(NOTE, 8)[0] + 20)
     middle = size[0] / 2
     top = -MARGIN - CLASS_ARROW - class_box[1]
     key_top = size[1] + MARGIN + 8
@@ -71,9 +76,22 @@ def _panel(figure: "Figure", size: np.ndarray, heading: str, key: str) -> Any:
     _box(axes, class_centre, class_box, "#f7c873")
     axes.text(*class_centre, heading, size=11, weight="bold", ha="center", va="center", color=INK, **FONT)
     _arrow(axes, np.linspace((middle, -MARGIN - CLASS_ARROW), (middle, -MARGIN), 4), 1, 2.5, FAINT)
+    for name in hidden:
+        _hidden_node(axes, name, class_centre - (class_box[0] / 2, 0))
     axes.text(middle + 9, -MARGIN - 16, NOTE, size=8, va="center", color=FAINT, **FONT)
     axes.text(middle - width / 2, key_top, key, size=8, va="top", color=FAINT, **FONT)
     return axes
+
+
+def _hidden_node(axes: Any, name: str, class_edge: np.ndarray) -> None:
+    """To the left of the class, with an arc from it and an arc to the panel."""
+    box = text_size(name, 9) + PADDING
+    edge = class_edge - (CLASS_ARROW, 0)
+    centre = edge - (box[0] / 2, 0)
+    _box(axes, centre, box, "white")
+    axes.text(*centre, name, size=9, style="italic", ha="center", va="center", color=INK, **FONT)
+    axes.annotate("", edge, class_edge, arrowprops={"arrowstyle": "-|>", "color": FAINT, "linewidth": 1.5})
+    _arrow(axes, np.linspace((centre[0], centre[1] + box[1] / 2), (centre[0], -MARGIN), 4), 1, 2.5, FAINT)
 
 
 def _route(tree: Tree, boxes: dict[str, np.ndarray], parent: str, child: str) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Learn the hidden node. `choice` has the steps."""
