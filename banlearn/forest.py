@@ -74,6 +74,14 @@ class Forest:
         """Tree by tree, from the roots down."""
         return [(parent, child) for child in self.downward if (parent := self.parents[child]) is not None]
 
+    @cached_property
+    def depths(self) -> list[int]:
+        """The arcs between each attribute and its root."""
+        depths = [0] * len(self)
+        for parent, child in self.arcs:
+            depths[child] = depths[parent] + 1
+        return depths
+
     def table_shape(self, node: int, n_levels: Sequence[int]) -> tuple[int, int]:
         """(the parent's levels, the node's own). A root's table has a parent axis of length 1."""
         parent = self.parents[node]

@@ -1,6 +1,7 @@
 """Tables for the tests, and slow, plain versions of the maths to check against."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 from math import log
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from banlearn.cli.app import app
+from banlearn.model.subtypes import Subtypes
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -59,6 +61,30 @@ def parity_table(rows=1500, seed=0):
     odd = (bits.sum(1) + (rng.random(rows) < 0.05)) % 2
     X = X.assign(noise=rng.normal(size=rows), hint=odd + 2 * rng.normal(size=rows))
     return X, pd.Series(np.where(odd, "odd", "even"), name="label")
+
+
+def loans(rows=3000, seed=0):
+    """Risk rises with late payments but for a dip at 3, and is lowest in middle age. 96 and 98 are codes."""
+    rng = np.random.default_rng(seed)
+    age = rng.integers(18, 80, rows)
+    late = rng.poisson(1.2, rows)
+    X = pd.DataFrame({"age": age, "income": (age * rng.lognormal(6, 0.5, rows)).round(2), "late": late})
+    X["home"] = np.where(rng.random(rows) < age / 90, "own", rng.choice(["rent", "family"], rows))
+    coded = rng.random(rows) < 0.06
+    X.loc[coded, "late"] = rng.choice([96, 98], coded.sum())
+    risk = np.where(coded, 0, np.where(late == 3, 1, late)) + (age - 50) ** 2 / 600 - (X.home == "own") * (age > 40)
+    return X, pd.Series(np.where(risk + rng.logistic(size=rows) > 3, "bad", "good"), name="status")
+
+
+def with_random_subtypes(clf, kind, seed):
+    """The fitted estimator, with three subtypes for "gaps" or for "patterns", or with none."""
+    if kind is None:
+        return clf
+    rng = np.random.default_rng(seed)
+    model = clf.model_
+    shape = (1 if kind == "gaps" else len(clf.classes_), 3)
+    subtypes = Subtypes(rng.normal(size=shape), [rng.normal(size=(*shape, size)) for size in model.schema.n_levels])
+    return clf.from_model(replace(model, subtypes=subtypes, structure=replace(model.structure, n_subtypes=3)))
 
 
 def with_gaps(X, share, seed=0):

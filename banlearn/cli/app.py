@@ -10,7 +10,20 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from banlearn.cli.options import ColumnOptions, FileOptions, Json, ModelOptions, ModelPath, Table, Target, with_groups
+from banlearn.cli.options import (
+    ColumnOptions,
+    FileOptions,
+    Json,
+    Labels,
+    ModelOptions,
+    ModelPath,
+    Positive,
+    Shown,
+    Table,
+    Target,
+    Wanted,
+    with_groups,
+)
 from banlearn.cli.terminal import guarded
 from banlearn.version import __version__
 
@@ -50,6 +63,7 @@ def fit(
     table: Table,
     target: Target,
     output: Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here.")] = None,
+    positive: Positive = None,
     export: Annotated[list[Path] | None, Option(metavar="FILE", help=f"Repeatable. {FORMATS}")] = None,
     as_json: Json = False,
     file: FileOptions,
@@ -57,18 +71,21 @@ def fit(
     model: ModelOptions,
 ) -> None:
     """Learn a network from a table, and print its summary."""
-    from banlearn.cli import learning
+    from banlearn.cli import fitting
 
-    learning.fit(table, target, output, export or [], as_json, file, columns, model)
+    fitting.fit(table, target, positive, output, export or [], as_json, file, columns, model)
 
 
-@command("predict vote.json data/vote.csv", "predict m.json new.xlsx --proba --keep id -o out.csv")
+@command(
+    "predict vote.json data/vote.csv",
+    "predict m.json new.xlsx --proba --keep id --positive bad --threshold 0.3 --reasons 3 -o out.csv",
+)
 def predict(
     *,
     model: ModelPath,
     table: Table,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
-    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    wanted: Wanted,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeatable.")] = None,
     as_json: Json = False,
     file: FileOptions,
@@ -76,24 +93,30 @@ def predict(
     """Predict the class of each row, as CSV. Columns match by name."""
     from banlearn.cli import predicting
 
-    predicting.predict(model, table, output, proba, keep or [], as_json, file)
+    predicting.predict(model, table, output, keep or [], as_json, wanted, file)
 
 
-@command("evaluate data/german.csv --target class", "evaluate data/german.csv -t class --tune --folds 10")
+@command(
+    "evaluate data/german.csv --target class",
+    "evaluate data/german.csv -t class --tune --folds 10",
+    "evaluate test.csv --model m.json --positive bad",
+)
 def evaluate(
     *,
     table: Table,
-    target: Target,
+    target: Labels = None,
+    saved: Annotated[Path | None, Option("--model", metavar="MODEL", help="Score this model on the table.")] = None,
+    positive: Positive = None,
     folds: Annotated[int, Option(metavar="N", min=2, help="Folds of cross-validation.")] = 5,
     as_json: Json = False,
     file: FileOptions,
     columns: ColumnOptions,
     model: ModelOptions,
 ) -> None:
-    """Cross-validate, beside naive Bayes, TAN and the majority class."""
-    from banlearn.cli import learning
+    """Cross-validate beside simpler models, or score a saved model. Shows metrics, calibration and thresholds."""
+    from banlearn.cli import judging
 
-    learning.evaluate(table, target, folds, as_json, file, columns, model)
+    judging.evaluate(table, target, saved, positive, folds, as_json, file, columns, model)
 
 
 @command("explain vote.json data/vote.csv --row 3", "explain m.json new.csv --row 0 --classes bad good --plot why.png")
@@ -103,29 +126,63 @@ def explain(
     table: Table,
     row: Annotated[int, Option(metavar="K", min=0, help="The row to explain; the first is 0.")] = 0,
     classes: Annotated[
-        tuple[str, str] | None, Option(metavar="A B", help="Explain A against B. Default: the two most probable.")
+        tuple[str, str] | None, Option(metavar="A B", help="Explain A against B. Default: the likeliest two.")
     ] = None,
+    positive: Positive = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a bar chart: .svg or .png.")] = None,
     as_json: Json = False,
     file: FileOptions,
 ) -> None:
     """Show what each value of one row adds to its prediction."""
-    from banlearn.cli import using
+    from banlearn.cli import explaining
 
-    using.explain(model, table, row, classes, plot, as_json, file)
+    explaining.explain(model, table, row, classes, positive, plot, as_json, file)
 
 
-@command("show vote.json", "show vote.json --table crime")
-def show(
+@command("show vote.json", "show vote.json --table crime", "show m.json --effect age --plot age.png")
+def show(*, model: ModelPath, shown: Shown, as_json: Json = False) -> None:
+    """Print a model's summary, or a probability table, an effect or its scorecard."""
+    from banlearn.cli import showing
+
+    showing.show(model, shown, as_json)
+
+
+@command("query m.json age=63 exang=yes", "query m.json age=63 --cost scan=400 --cost ecg=30")
+def query(
     *,
     model: ModelPath,
-    table: Annotated[str | None, Option(metavar="COLUMN", help="Print its probability table instead.")] = None,
+    findings: Annotated[list[str] | None, Argument(metavar="[COLUMN=VALUE]...", help="What is known.")] = None,
+    cost: Annotated[list[str] | None, Option(metavar="COLUMN=X", help="A test's cost, if not 1. Repeatable.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a model's summary."""
-    from banlearn.cli import using
+    """Print the probabilities given any findings, and the tests worth doing next."""
+    from banlearn.cli import showing
 
-    using.show(model, table, as_json)
+    showing.query(model, findings or [], cost or [], as_json)
+
+
+@command("drift m.json new.csv")
+def drift(*, model: ModelPath, table: Table, as_json: Json = False, file: FileOptions) -> None:
+    """Compare a table with the training rows: PSI, gaps and unseen values by column."""
+    from banlearn.cli import showing
+
+    showing.drift(model, table, as_json, file)
+
+
+@command("report m.json -o model.html", "report m.json test.csv --positive bad -o model.html")
+def report(
+    *,
+    model: ModelPath,
+    table: Annotated[str | None, Argument(metavar="[TABLE]", help="Holdout rows, for the metrics.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.", show_default=False)],
+    target: Labels = None,
+    positive: Positive = None,
+    file: FileOptions,
+) -> None:
+    """Write one HTML page about a model, with a calculator. It works offline and holds no rows."""
+    from banlearn.cli import judging
+
+    judging.report(model, table, target, positive, output, file)
 
 
 @command("export vote.json vote.png", "export vote.json vote.xmlbif")

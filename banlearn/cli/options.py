@@ -19,6 +19,13 @@ Table = Annotated[
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file from banlearn fit -o.", show_default=False)]
 Target = Annotated[str, Option("--target", "-t", metavar="NAME", help="The column to predict.", show_default=False)]
+Labels = Annotated[
+    str | None, Option("--target", "-t", metavar="NAME", help="The column of classes. Default: a saved model's.")
+]
+Positive = Annotated[
+    str | None,
+    Option(metavar="CLASS", help="The class that odds and thresholds are about. Default: the second of two."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 
@@ -44,6 +51,32 @@ class FileOptions:
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What `predict` is to write."""
+
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False
+    positive: Positive = None
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
+    ] = None
+    reasons: Annotated[int, Option(metavar="K", min=0, help="Add each row's K strongest reasons.")] = 0
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What `show` is to print in place of the summary."""
+
+    table: Annotated[str | None, Option(metavar="COLUMN", help="Its probability table.")] = None
+    effect: Annotated[str | None, Option(metavar="COLUMN", help="Its rows, rates and effect by level.")] = None
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the effect: .svg or .png.")] = None
+    positive: Positive = None
+    scorecard: Annotated[bool, Option("--scorecard", help="Points that add up to a row's score.")] = False
+    points: Annotated[float, Option(metavar="X", help="The score at --odds.")] = 600
+    odds: Annotated[float, Option(metavar="X", help="The odds at --points.")] = 50
+    pdo: Annotated[float, Option(metavar="X", help="The points that double the odds.")] = 20
+
+
+@dataclass(frozen=True)
 class ColumnOptions:
     drop: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Leave it out. Repeatable.")] = None
     categorical: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Read it as categories. Repeatable.")] = None
@@ -66,7 +99,13 @@ class ModelOptions:
     missing: Annotated[str | None, _option(MODEL, "NAME", "marginalize sums gaps out; level makes them a value.")] = (
         None
     )
-    bins: Annotated[str | None, _option(MODEL, "N", "mdl, or a number of quantile bins.")] = None
+    bins: Annotated[list[str] | None, _option(MODEL, "N", "mdl, or a number of quantile bins, or COLUMN=N.")] = None
+    cuts: Annotated[list[str] | None, _option(MODEL, "COLUMN=A,B", "A column's cut points. Repeatable.")] = None
+    special: Annotated[list[str] | None, _option(MODEL, "COLUMN=A,B", "Codes outside the order. Repeatable.")] = None
+    increasing: Annotated[
+        list[str] | None, _option(MODEL, "COLUMN", "With --tune: P(positive class) never falls with it. Repeatable.")
+    ] = None
+    decreasing: Annotated[list[str] | None, _option(MODEL, "COLUMN", "Likewise, it never rises. Repeatable.")] = None
     max_levels: Annotated[int | None, _option(MODEL, "N", "Values to keep per column. Default: 255.")] = None
     required_arcs: Annotated[
         list[str] | None, _option(MODEL, "'A->B'", "An arc to require. Repeatable.", "--required-arcs", "--require")
@@ -85,6 +124,17 @@ class ModelOptions:
 def given(*groups: Any) -> dict[str, Any]:
     """The options that the user set."""
     return {name: value for group in groups for name, value in vars(group).items() if value not in (None, [])}
+
+
+def assignments(texts: list[str], what: str, form: str) -> dict[str, str]:
+    """From NAME=VALUE. A value may hold a sign of its own, as in balance=<=0."""
+    if wrong := [text for text in texts if "=" not in text]:
+        raise BanlearnError(f"{what} takes {form}; got {wrong[0]!r}.")
+    pairs = [text.split("=", 1) for text in texts]
+    names = [name.strip() for name, _ in pairs]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise BanlearnError(f"{what} names {repeated[0]!r} twice.")
+    return {name.strip(): value.strip() for name, value in pairs}
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,15 +6,15 @@ An attribute's levels are the states of its node. Those that have an order come 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isnan
+from math import inf, isnan
 
 import numpy as np
 
 from banlearn.data.cells import Cells, Kind, Value, plain, value_label
 from banlearn.data.codes import GAP, code_type, count_codes, recode
-from banlearn.data.labels import extended, group_label, loose_text, range_labels
+from banlearn.data.labels import extended, group_label, loose_text, range_labels, rounded_cuts
 
 FEWEST_IN_A_QUANTITY = 3  # two numbers are as likely to be codes for no and yes
 FEW_CUTS = 32  # up to this many, comparing a whole column with each cut beats a branching search
@@ -79,6 +79,10 @@ class Categories:
             labels = extended([], [group_label(each) for each in members])
         extra = ["(other)"] * self.pooled + ["(missing)"] * self.gap_level
         return extended(labels, extra) or ["(no values)"]
+
+    @property
+    def rounded_levels(self) -> list[str]:
+        return list(map(str, self.levels))
 
     def describe(self) -> str:
         if not self.values:
@@ -147,10 +151,10 @@ class Categories:
 
 @dataclass(frozen=True)
 class Bins:
-    """An attribute of numbers or dates, cut into ranges, with a last level for a gap if `gap_level`.
+    """An attribute of numbers or dates, cut into ranges. Then come its `special` codes, and a gap if `gap_level`.
 
-    A value equal to a cut falls below it. The cuts count from `origin`, which is 0 but for whole numbers that are
-    too large for floats to tell apart.
+    A value equal to a cut falls below it. Cuts and codes count from `origin`, which is 0 but for whole numbers that
+    are too large for floats to tell apart. If the cuts are `fixed`, they are the user's, and learning keeps them.
     """
 
     name: str
@@ -158,6 +162,8 @@ class Bins:
     cuts: tuple[float, ...]
     gap_level: bool = False
     origin: int = 0
+    special: tuple[float, ...] = ()
+    fixed: bool = False
 
     @property
     def n_ordered(self) -> int:
@@ -165,19 +171,40 @@ class Bins:
 
     @property
     def n_levels(self) -> int:
-        return self.n_ordered + self.gap_level
+        return self.n_ordered + len(self.special) + self.gap_level
 
     @property
     def gap_code(self) -> int:
         return self.n_levels - 1 if self.gap_level else GAP
 
     @property
+    def unseen_code(self) -> int:
+        return GAP
+
+    @property
     def levels(self) -> list[Value]:
-        return extended(range_labels(self.cuts, self.kind, self.origin), ["(missing)"] * self.gap_level)
+        extra = self.special_labels + ["(missing)"] * self.gap_level
+        return extended(range_labels(self.cuts, self.kind, self.origin), extra)
+
+    @property
+    def rounded_levels(self) -> list[str]:
+        """For pictures: the levels' names with shorter cuts."""
+        cuts = rounded_cuts(self.cuts) if self.kind == "number" and not (self.origin or self.fixed) else self.cuts
+        return list(map(str, replace(self, cuts=cuts).levels))
+
+    @property
+    def special_labels(self) -> list[str]:
+        return [str(self.origin + int(code)) if self.origin else value_label(code, self.kind) for code in self.special]
+
+    @cached_property
+    def special_levels(self) -> dict[float, int]:
+        """The level of each number that is a special code."""
+        return {number: self.n_ordered + k for k, code in enumerate(self.special) for number in as_stored(code)}
 
     def describe(self) -> str:
         bins = f"in {self.n_ordered} bins" if self.cuts else "in one bin (no useful cut)"
-        return f"{self.kind}s {bins}{_gap_note(self.gap_level)}"
+        special = f", with {', '.join(self.special_labels)} apart" if self.special else ""
+        return f"{self.kind}s {bins}{special}{_gap_note(self.gap_level)}"
 
     def numbers(self, cells: Cells) -> np.ndarray:
         """The cells on the scale of the cuts."""
@@ -192,11 +219,24 @@ class Bins:
                 codes += (values > cut).view(np.int8)
         else:
             codes = np.searchsorted(self.cuts, values).astype(code_type(self.n_levels))
+        for number, level in self.special_levels.items():
+            codes[values == number] = level
         codes[np.isnan(values)] = self.gap_code
         return codes, []
 
+    def find(self, value: Value, loosely: bool = False) -> int:
+        """The level of a plain number, or GAP for any value that `encode` has to convert first."""
+        if isinstance(value, str) or self.kind != "number" or self.origin or isnan(value):
+            return GAP
+        return self.special_levels.get(value, bisect_left(self.cuts, value))
+
 
 Attribute = Categories | Bins
+
+
+def as_stored(number: float) -> tuple[float, ...]:
+    """The number, and for a fraction such as 99.9 also what a column of 32-bit floats makes of it."""
+    return (number,) if number % 1 == 0 or abs(number) == inf else (float(np.float32(number)), number)
 
 
 def may_be_quantity(kind: Kind, values: Sequence[Value]) -> bool:

@@ -1,6 +1,6 @@
 """Cut a source's columns of numbers: from all its rows if they are in memory, and otherwise from a sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
@@ -10,8 +10,9 @@ from banlearn.data.attributes import Bins
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
 from banlearn.data.cuts import SortedColumn, rows_by_class
+from banlearn.data.given_cuts import given_codes, given_cuts
 from banlearn.data.identifiers import numbers_the_rows
-from banlearn.data.options import ColumnOptions
+from banlearn.data.options import ColumnOptions, by_column
 from banlearn.data.sources import Source
 from banlearn.data.survey import Survey
 from banlearn.threads import thread_count, thread_map
@@ -39,17 +40,27 @@ def learn_bins(source: Source, survey: Survey, names: list[str], options: Column
     given_weights = [part.weights for part in parts if part.weights is not None]
     weights = survey.weighing.as_rows(np.concatenate(given_weights)) if given_weights else None
     classes = rows_by_class(labels)
-    _, numeric = options.declared(list(survey.tallies))
+    columns = list(survey.tallies)
+    _, numeric = options.declared(columns)
+    given_bins = options.given_bins(columns)
+    rules = options.cut_rules(columns)
+    special = by_column(options.special, columns, "special")
 
     def bins_of(name: str) -> Bins | None:
         tally = survey.tallies[name]
+        codes = given_codes(special[name], name, tally) if name in special else ()
+        uncut = Bins(name, tally.kind, (), origin=tally.origin, special=codes)
+        if (cuts := given_cuts(given_bins.get(name), name, tally)) is not None:
+            return replace(uncut, cuts=cuts, fixed=True)
         pieces = [part.numbers[name] for part in parts]
-        column = SortedColumn(np.concatenate(pieces) if len(pieces) > 1 else pieces[0], classes, weights)
-        beside_others = len(survey.tallies) > 1 and not tally.origin
+        numbers = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        if codes:
+            numbers = np.where(np.isin(numbers, list(uncut.special_levels)), np.nan, numbers)
+        column = SortedColumn(numbers, classes, weights)
+        beside_others = len(columns) > 1 and not tally.origin
         if tally.kind == "number" and name not in numeric and numbers_the_rows(column, name, beside_others):
             return None
-        cuts = column.cuts(options.cut_rule(column), dates=tally.kind == "date")
-        return Bins(name, tally.kind, cuts, origin=tally.origin)
+        return replace(uncut, cuts=column.cuts(rules[name](column), dates=tally.kind == "date"))
 
     threads = thread_count(options.n_jobs, len(labels) * len(names))
     return {bins.name: bins for bins in thread_map(bins_of, names, threads) if bins is not None}

@@ -8,7 +8,7 @@ from banlearn.data.attributes import Attribute, Bins, Categories, may_be_quantit
 from banlearn.data.cells import Cells
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import GAP
-from banlearn.data.cuts import SortedColumn, cut_between, mdl_positions, rows_by_class
+from banlearn.data.cuts import CutRule, SortedColumn, cut_between, mdl_positions, rows_by_class
 from banlearn.data.discovery import commonest, in_order, learn_attributes
 from banlearn.data.merging import cut_levels, level_map, merged
 from banlearn.data.options import ColumnOptions
@@ -38,6 +38,7 @@ def grow(
     fresh = learn_attributes(Chunks.of(chunk), survey, options, valueless)
     weights = survey.weighing.as_rows(chunk.row_weights)
     chunk = replace(chunk, weights=weights)
+    rules = options.cut_rules(schema.columns)
     attributes = []
     for old, n in zip(schema.attributes, counts, strict=True):
         tally = survey.tallies[old.name]
@@ -46,11 +47,11 @@ def grow(
         if old.name in fresh or tally.empty:
             new = fresh.get(old.name, old)
         elif isinstance(old, Bins):
-            new = _with_new_ranges(old, earlier, extremes[old.name], chunk, options, most_bins)
+            new = _with_new_ranges(old, earlier, extremes[old.name], chunk, rules[old.name], most_bins)
         elif old.pooled:
             new = old
         elif _has_too_many_numbers(old, tally):
-            new = _as_bins(old, earlier, chunk, options)
+            new = _as_bins(old, earlier, chunk, rules[old.name])
         else:
             new = _with_new_values(old, chunk.table.columns[old.name], tally.declared, options.max_levels)
         attributes.append(replace(new, gap_level=old.gap_level or (tally.gaps and options.missing == "level")))
@@ -59,14 +60,16 @@ def grow(
 
 
 def _with_new_ranges(
-    old: Bins, earlier: np.ndarray, extremes: tuple[float, ...], chunk: Chunk, options: ColumnOptions, most_bins: int
+    old: Bins, earlier: np.ndarray, extremes: tuple[float, ...], chunk: Chunk, rule: CutRule, most_bins: int
 ) -> Bins:
     """Add cuts where no earlier row lies. To make room, merge the lightest old bins."""
+    if old.fixed:
+        return old
     numbers = old.numbers(chunk.table.columns[old.name])
     low, high = (float(end - old.origin) for end in extremes)
     dates = old.kind == "date"
     column = SortedColumn(numbers, rows_by_class(chunk.labels), chunk.weights)
-    wanted = [*column.cuts(options.cut_rule(column), dates), *hole_cuts(np.r_[column.distinct, low, high], dates)]
+    wanted = [*column.cuts(rule(column), dates), *hole_cuts(np.r_[column.distinct, low, high], dates)]
     if (numbers < low).any():
         wanted.append(cut_between(numbers[numbers < low].max(), low, dates))
     if (numbers > high).any():
@@ -109,13 +112,13 @@ def _has_too_many_numbers(old: Categories, tally: Tally) -> bool:
     return numbers and (tally.counts is None or len({*old.values, *tally.counts}) > FEW_NUMBERS)
 
 
-def _as_bins(old: Categories, earlier: np.ndarray, chunk: Chunk, options: ColumnOptions) -> Bins:
+def _as_bins(old: Categories, earlier: np.ndarray, chunk: Chunk, rule: CutRule) -> Bins:
     """Cut from all the rows so far: the chunk's, and earlier[c, level]."""
     classes, levels = np.nonzero(earlier[:, : len(old.values)])
     values = np.r_[np.array(old.values, float)[levels], chunk.table.columns[old.name].numbers(old.name, "number")]
     weights = np.r_[earlier[classes, levels], chunk.weights]
     column = SortedColumn(values, rows_by_class(np.r_[classes, chunk.labels]), weights)
-    return Bins(old.name, "number", column.cuts(options.cut_rule(column)))
+    return Bins(old.name, "number", column.cuts(rule(column)))
 
 
 def _with_new_values(old: Categories, cells: Cells, declared: bool, max_levels: int) -> Categories:
@@ -136,5 +139,6 @@ def _level_map(old: Attribute, new: Attribute, extremes: tuple[float, ...]) -> n
     else:  # an old bin's rows all go where its greatest possible number goes
         assert isinstance(new, Bins)
         codes = np.searchsorted(new.cuts, [*old.cuts, float(extremes[1] - old.origin)]).tolist()
+        codes += range(new.n_ordered, new.n_ordered + len(old.special))
     codes += [new.gap_code] * old.gap_level
     return np.array(codes or [0])

@@ -3,10 +3,11 @@
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
-from math import floor
+from math import floor, log10
 
 from banlearn.data.cells import LARGEST, Kind, Value, plain, value_label
 
+SHOWN_DIGITS = 3
 NAMED_MEMBERS = 2  # a group of categories is known by its commonest few
 
 
@@ -22,6 +23,19 @@ def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str
     below = ["-inf"] if cuts[0] == -LARGEST else []
     above = ["inf"] if cuts[-1] == LARGEST else []
     return below + finite + above
+
+
+def rounded(number: float, digits: int = SHOWN_DIGITS) -> float:
+    """To so many significant digits, but never into the whole part, and never a half such as 1234.5."""
+    if not abs(number) < LARGEST or number * 2 % 1 == 0:
+        return number
+    return round(number, max(digits - 1 - floor(log10(abs(number))), 0))
+
+
+def rounded_cuts(cuts: tuple[float, ...]) -> tuple[float, ...]:
+    """With as few digits as keep them apart."""
+    candidates = (tuple(rounded(cut, digits) for cut in cuts) for digits in range(SHOWN_DIGITS, 2 * SHOWN_DIGITS))
+    return next((short for short in candidates if len(set(short)) == len(cuts)), cuts)
 
 
 def group_label(members: Sequence[Value]) -> str:

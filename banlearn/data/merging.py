@@ -1,5 +1,6 @@
 """Merge neighbouring levels of an ordered attribute. A level map is an array that gives each old level's new one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -37,11 +38,11 @@ def merged(attribute: AnAttribute, new_levels: np.ndarray) -> AnAttribute:
     return replace(attribute, cuts=tuple(np.array(attribute.cuts)[kept].tolist()))
 
 
-def recut_maps(attributes: tuple[Attribute, ...], counts: list[np.ndarray], rule: CutRule) -> list[np.ndarray]:
-    """A level map for each attribute, which changes only the bins."""
+def recut_maps(schema: Schema, counts: list[np.ndarray], rules: Mapping[str, CutRule]) -> list[np.ndarray]:
+    """A level map for each attribute, which changes only the bins that the user hasn't fixed."""
     return [
-        cut_levels(attribute, n, rule) if isinstance(attribute, Bins) else np.arange(attribute.n_levels)
-        for attribute, n in zip(attributes, counts, strict=True)
+        cut_levels(each, n, rules[each.name]) if isinstance(each, Bins) and not each.fixed else np.arange(each.n_levels)
+        for each, n in zip(schema.attributes, counts, strict=True)
     ]
 
 

@@ -1,6 +1,6 @@
 """The options that say how columns become attributes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -8,45 +8,72 @@ from typing import Any
 
 import numpy as np
 
-from banlearn.data.cuts import CutRule, mdl_positions, quantile_positions
+from banlearn.data.cuts import CutRule, SortedColumn, mdl_positions, quantile_positions
 from banlearn.errors import BanlearnError, check_choice, listing
 from banlearn.limits import MAX_LEVELS
 
 
 @dataclass(frozen=True)
 class ColumnOptions:
-    """The estimators document these. `bins` may also be a rule of our own."""
+    """The estimators document these. `default_rule` cuts the columns that `bins` doesn't give a rule for."""
 
     missing: str = "marginalize"
-    bins: str | int | CutRule = "mdl"
+    bins: Any = "mdl"
+    special: Any = None
     categorical: Any = None
     numeric: Any = None
     max_levels: int = 255
     n_jobs: int | None = None
     seed: int = 0
+    default_rule: CutRule = mdl_positions
+    grid_bins: int = 0  # quantile cuts to add to those of every rule
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("marginalize", "level"))
-        if not (callable(self.bins) or str(self.bins) == "mdl" or is_whole(self.bins, 2, MAX_LEVELS)):
-            raise BanlearnError(f'`bins=` must be "mdl" or a whole number from 2 to {MAX_LEVELS:,}; got {self.bins!r}.')
+        if not (isinstance(self.bins, Mapping) or str(self.bins) == "mdl" or is_whole(self.bins, 2, MAX_LEVELS)):
+            raise BanlearnError(
+                f'`bins=` must be "mdl", a whole number from 2 to {MAX_LEVELS:,}, or a dict by column; '
+                f"got {self.bins!r}."
+            )
         if not is_whole(self.max_levels, 1, MAX_LEVELS):
             raise BanlearnError(
                 f"`max_levels=` must be a whole number from 1 to {MAX_LEVELS:,}; got {self.max_levels!r}."
             )
 
-    @property
-    def cut_rule(self) -> CutRule:
-        if callable(self.bins):
-            return self.bins
-        return mdl_positions if isinstance(self.bins, str) else partial(quantile_positions, bins=self.bins)
+    def given_bins(self, names: Sequence[str]) -> dict[str, Any]:
+        """By column, a number of bins or the cuts."""
+        return by_column(self.bins, names, "bins") if isinstance(self.bins, Mapping) else {}
+
+    def cut_rules(self, names: Sequence[str]) -> dict[str, CutRule]:
+        given = self.given_bins(names)
+        return {name: partial(self._positions, given.get(name, self.bins)) for name in names}
+
+    def _positions(self, bins: Any, column: SortedColumn) -> list[int]:
+        positions = quantile_positions(column, int(bins)) if isinstance(bins, Integral) else self.default_rule(column)
+        return positions + (quantile_positions(column, self.grid_bins) if self.grid_bins else [])
 
     def declared(self, names: Sequence[str]) -> tuple[set[str], set[str]]:
-        """The names of the columns declared categorical, and of those declared numeric."""
+        """The names of the columns declared categorical, and of those that are to be cut."""
         categorical = column_names(self.categorical, names, "categorical")
-        numeric = column_names(self.numeric, names, "numeric")
-        if both := categorical & numeric:
-            raise BanlearnError(f"Both `categorical=` and `numeric=` name {listing(sorted(both))}.")
-        return categorical, numeric
+        to_cut = {
+            "numeric": column_names(self.numeric, names, "numeric"),
+            "bins": set(self.given_bins(names)),
+            "special": set(by_column(self.special, names, "special")),
+        }
+        for option, columns in to_cut.items():
+            if both := categorical & columns:
+                raise BanlearnError(f"Both `categorical=` and `{option}=` name {listing(sorted(both))}.")
+        return categorical, set().union(*to_cut.values())
+
+
+def by_column(given: Any, names: Sequence[str], option: str) -> dict[str, Any]:
+    """An option's dict, with the columns' names as keys. A saved model has a position as text."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise BanlearnError(f"`{option}=` must be a dict by column; got {given!r}.")
+    keys = [int(key) if str(key).isdecimal() and str(key) not in names else key for key in given]
+    return {column_name(key, names, option): value for key, value in zip(keys, given.values(), strict=True)}
 
 
 def is_whole(value: Any, low: int, high: int) -> bool:

@@ -65,13 +65,13 @@ class Schema:
 
     def index(self, name: str) -> int:
         """The position of the attribute that the user names."""
-        if name not in self._indices:
+        if name not in self.positions:
             why = "was left out as an identifier" if name in self.columns else "is not in the network"
             raise BanlearnError(f"{name!r} {why}. The attributes are {listing(self.names, 30)}.")
-        return self._indices[name]
+        return self.positions[name]
 
     @cached_property
-    def _indices(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
 
     def encode(self, table: Table, unseen: UnseenValues | None = None) -> list[np.ndarray]:

@@ -1,15 +1,14 @@
-"""Reading, drawing and saving a fitted network, as both estimators do it."""
+"""Reading and drawing a fitted network, as both estimators do it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from banlearn.atomic import AnyPath
 from banlearn.estimators.base import BaseBAN
-from banlearn.export.formats import export
-from banlearn.export.model_file import write_model
-from banlearn.report.pictures import canvas, decision, network
+from banlearn.report.effects import EffectTables, scorecard
+from banlearn.report.pictures import canvas, decision, effect, network
 from banlearn.report.summary import summary
 
 if TYPE_CHECKING:
@@ -32,12 +31,12 @@ class ReadableBAN(BaseBAN):
         Parameters
         ----------
         name : str
-            An attribute, or the class node.
+            An attribute, the class node, or the hidden node.
 
         Returns
         -------
         DataFrame
-            A column per state, and a row per class, or per class and state of the parent. Each row sums to 1.
+            A column per level, and a row per class, subtype if there are any, and level of the parent. Each sums to 1.
         """
         return self._fitted().probability_table(str(name))
 
@@ -57,6 +56,71 @@ class ReadableBAN(BaseBAN):
         """
         terms = self._fitted().explain(self._table(X), classes)
         return terms.set_axis(X.index) if isinstance(X, pd.DataFrame) else terms
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the effects: the root mean square of its own, with half of its interactions'."""
+        return EffectTables(self._fitted()).importances().to_numpy(copy=True)
+
+    def effect(self, name: str, by: str | None = None, positive: Any = None) -> pd.DataFrame:
+        """Return what each level of an attribute adds to a complete row's score, beside the training rows' rates.
+
+        Parameters
+        ----------
+        name : str
+        by : str, optional
+            An attribute that shares an arc with it. The result is then their interaction, by pair of levels.
+        positive : label, optional
+            Of two classes, the one whose log-odds the effect is on. By default the second.
+
+        Returns
+        -------
+        DataFrame
+            A row per level: "rows", "rate(label)" for each class, "effect", and "interaction(other)", the typical size
+            of what each arc adds to it. With more than two classes, there is an "effect(label)" for each.
+        """
+        tables = EffectTables(self._fitted(), positive)
+        return tables.effect(str(name)) if by is None else tables.interaction(str(name), str(by))
+
+    def plot_effect(self, name: str, positive: Any = None) -> "Figure":
+        """Draw `effect` and, with two classes, the attribute's strongest interactions. Needs the `plot` extra.
+
+        Parameters
+        ----------
+        name : str
+        positive : label, optional
+            As in `effect`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        return effect.draw(EffectTables(self._fitted(), positive), str(name), canvas.new_figure(managed=True))
+
+    def scorecard(self, points: float = 600, odds: float = 50, pdo: float = 20, good: Any = None) -> pd.DataFrame:
+        """Return points that add up to a complete row's score, points + pdo * log2(the row's odds / odds).
+
+        Parameters
+        ----------
+        points, odds : float, default=600 and 50
+            A row whose odds of the good class are `odds` scores `points`.
+        pdo : float, default=20
+            The points that double the odds.
+        good : label, optional
+            The class that a high score stands for. By default the second of the two.
+
+        Returns
+        -------
+        DataFrame
+            With "attribute", "level", "parent", "parent_level" and "points". A row scores the first line, "(base)",
+            and every line that it matches. The lines with a parent are an arc's interaction.
+
+        Raises
+        ------
+        BanlearnError
+            If subtypes hold patterns, which no points can. Fit with ``subtypes=1``.
+        """
+        return scorecard(self._fitted(), points, odds, pdo, good)
 
     def arc_probabilities(self) -> pd.DataFrame:
         """Return the posterior probability that each pair of attributes is linked, in either direction.
@@ -96,28 +160,3 @@ class ReadableBAN(BaseBAN):
         matplotlib.figure.Figure
         """
         return decision.draw(self._fitted().explain_row(self._table(X), row, classes), canvas.new_figure(managed=True))
-
-    def export(self, path: AnyPath) -> dict[str, Any] | None:
-        """Write the network for another tool.
-
-        Parameters
-        ----------
-        path : str or path
-            The suffix picks the format. Graphs: .dot .graphml .gexf .gml .json .mmd. Networks with their tables:
-            .bif .xmlbif .net .xdsl. Pictures: .svg .png.
-
-        Returns
-        -------
-        dict or None
-            For a network, the file's names: ``{name: {"name": name in file, "states": {state: state in file}}}``.
-        """
-        return export(self._fitted(), path)
-
-    def save(self, path: AnyPath) -> None:
-        """Write the model as JSON, for `banlearn.load`. An old file is replaced in one step, or not at all.
-
-        Parameters
-        ----------
-        path : str or path
-        """
-        write_model(path, self._fitted())

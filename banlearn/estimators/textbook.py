@@ -1,6 +1,6 @@
 """The BAN that is made from counts alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,12 +11,12 @@ from banlearn.data.sources import Source
 from banlearn.data.target import as_target
 from banlearn.errors import BanlearnError
 from banlearn.estimators.base import training_chunk
-from banlearn.estimators.readable import ReadableBAN
+from banlearn.estimators.usable import UsableBAN
 from banlearn.learning.textbook import Memory, TextbookLearner
 from banlearn.model.model import Model
 
 
-class BANClassifier(ReadableBAN):
+class BANClassifier(UsableBAN):
     """Naive Bayes in which each attribute may have one more parent, with the best-scoring structure.
 
     Its tables estimate the data's probabilities. It is made from counts, so it streams and distributes. For the best
@@ -34,8 +34,12 @@ class BANClassifier(ReadableBAN):
         Shrink each table toward a simpler one, by leave-one-out likelihood, or add a pseudo-count to each cell.
     missing : {"marginalize", "level"}, default="marginalize"
         Sum gaps out, or make them a level of each column that has gaps in training.
-    bins : "mdl" or int, default="mdl"
-        Cut numbers and dates by Fayyad and Irani's rule, or into that many quantile bins.
+    bins : "mdl", int or dict, default="mdl"
+        Cut numbers and dates by Fayyad and Irani's rule, or into that many quantile bins. A dict gives some columns a
+        number of bins or their cut points, as in ``{"age": [25, 35, 50], "income": 8}``. A value equal to a cut
+        falls below it.
+    special : dict, optional
+        By column, the numbers that are codes, as in ``{"late": [96, 98]}``. Each is a level outside the order.
     categorical, numeric : list of column names, optional
         Columns to read as categories, or to cut. By default, dates and numbers with over 10 distinct values are cut.
     max_levels : int, default=255
@@ -62,6 +66,8 @@ class BANClassifier(ReadableBAN):
     model_ : Model
         Everything that was learnt, which the methods here pass on.
     classes_ : ndarray of shape (n_classes,)
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Sums to 1.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if the columns of X have text names.
@@ -81,7 +87,8 @@ class BANClassifier(ReadableBAN):
         search: str = "exact",
         smoothing: str | float = "hierarchical",
         missing: str = "marginalize",
-        bins: str | int = "mdl",
+        bins: str | int | Mapping[str, Any] = "mdl",
+        special: Mapping[str, Sequence[float]] | None = None,
         categorical: Sequence[str] | None = None,
         numeric: Sequence[str] | None = None,
         max_levels: int = 255,
@@ -100,6 +107,7 @@ class BANClassifier(ReadableBAN):
         self.smoothing = smoothing
         self.missing = missing
         self.bins = bins
+        self.special = special
         self.categorical = categorical
         self.numeric = numeric
         self.max_levels = max_levels

@@ -71,4 +71,5 @@ class Document(Struct):
     costs: list[list[float]] | None
     tuning: Tuning | None
     spelling: Spelling
+    positive: int | None
     pair_gains: list[list[float | None]] | None

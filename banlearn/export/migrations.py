@@ -14,7 +14,7 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
 
 def _from_1_to_2(content: dict[str, Any]) -> None:
     """Entries that format 2 only adds have defaults that mean what format 1 did."""
-    content.update(version=2, subtypes=None, counts=None)
+    content.update(version=2, subtypes=None, counts=None, positive=None)
     if content["estimator"] == "TunedBANClassifier":
         content["parameters"]["subtypes"] = 1
     if content["scores"]["criterion"] == "tuned":

@@ -100,6 +100,7 @@ def _document(model: Model) -> Document:
         costs=None if model.costs is None else model.costs.tolist(),
         tuning=model.tuning,
         spelling=model.spelling,
+        positive=model.positive,
         pair_gains=pair_gains,
     )
 
@@ -148,6 +149,7 @@ def _model(document: Document) -> Model:
     pair_gains = None
     if document.pair_gains is not None:
         pair_gains = np.nan_to_num(_array(document.pair_gains, (size, size), "'pair_gains'"), nan=-inf)
+    _expect(document.positive in (None, *range(n_classes)), "the positive class is not a class")
     tuned = document.tuning is not None
     _expect(tuned == (document.estimator == "TunedBANClassifier"), f"its contents aren't a {document.estimator}'s")
     subtypes = None if document.subtypes is None else _subtypes(document.subtypes, schema)
@@ -163,6 +165,7 @@ def _model(document: Document) -> Model:
         tuning=document.tuning,
         spelling=document.spelling,
         parameters=document.parameters,
+        positive=document.positive,
     )
 
 
@@ -189,9 +192,12 @@ def _attribute(entry: dict[str, Any]) -> Attribute:
     attribute: Attribute
     if "cuts" in entry:
         attribute = msgspec.convert(entry, Bins)
-        numbers = attribute.cuts
+        numbers = attribute.cuts + attribute.special
         _expect(attribute.kind != "text", f"{attribute.name!r} is text with cuts")
-        _expect(all(low < high for low, high in pairwise(numbers)), f"the cuts of {attribute.name!r} are out of order")
+        _expect(
+            all(low < high for low, high in pairwise(attribute.cuts)),
+            f"the cuts of {attribute.name!r} are out of order",
+        )
     else:
         attribute = _categories(msgspec.convert(entry, Categories))
         numbers = () if attribute.kind == "text" else tuple(map(float, attribute.values))

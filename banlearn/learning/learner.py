@@ -12,6 +12,7 @@ import pandas as pd
 from banlearn.counting.counts import Counts
 from banlearn.counting.families import naive_families
 from banlearn.data.cells import plain
+from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
 from banlearn.errors import BanlearnError
@@ -29,6 +30,7 @@ class Learner(ABC):
 
     missing: str
     bins: Any
+    special: Any = None
     categorical: Any = None
     numeric: Any = None
     max_levels: int = 255
@@ -57,6 +59,10 @@ class Learner(ABC):
         if isinstance(state, np.random.RandomState):
             return int(state.randint(2**31))
         raise BanlearnError(f"`random_state=` must be a whole number from 0 up, or a RandomState; got {state!r}.")
+
+    def column_options(self, **changes: Any) -> ColumnOptions:
+        shared = ("missing", "bins", "special", "categorical", "numeric", "max_levels", "n_jobs")
+        return ColumnOptions(**{name: getattr(self, name) for name in shared} | changes, seed=self.seed())
 
     def knowledge(self, schema: Schema) -> Knowledge:
         """Check the options that name columns or classes. Call this before the long work."""

@@ -13,7 +13,6 @@ from banlearn import limits
 from banlearn.counting.stored_counts import StoredCounts
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.chunk import Chunk
-from banlearn.data.cuts import SortedColumn, quantile_positions
 from banlearn.data.discovery import discover
 from banlearn.data.growth import grow, hole_cuts
 from banlearn.data.merging import merged_schema, recut_maps
@@ -76,7 +75,7 @@ class Stream:
         """The schema and counts, in rows, with the cuts that the options' rule chooses on the grid."""
         counts = self.counts.as_rows(self.weighing)
         singles = [counts.single(i) for i in range(len(counts.n_levels))]
-        maps = recut_maps(self.schema.attributes, singles, options.cut_rule)
+        maps = recut_maps(self.schema, singles, options.cut_rules(self.schema.columns))
         schema = merged_schema(self.schema, maps)
         return schema, counts.with_levels(maps, schema.n_levels)
 
@@ -86,7 +85,7 @@ def can_hold(chunk: Chunk) -> bool:
 
 
 def _with_holes(attribute: Attribute, chunk: Chunk) -> Attribute:
-    if not isinstance(attribute, Bins):
+    if not isinstance(attribute, Bins) or attribute.fixed:
         return attribute
     holes = hole_cuts(attribute.numbers(chunk.table.columns[attribute.name]), dates=attribute.kind == "date")
     return replace(attribute, cuts=tuple(sorted({*attribute.cuts, *holes})))
@@ -99,7 +98,4 @@ def _grid_bins(survey: Survey) -> int:
 
 
 def _on_grid(options: ColumnOptions, survey: Survey) -> ColumnOptions:
-    def positions(column: SortedColumn) -> list[int]:
-        return options.cut_rule(column) + quantile_positions(column, _grid_bins(survey))
-
-    return replace(options, bins=positions)
+    return replace(options, grid_bins=_grid_bins(survey))

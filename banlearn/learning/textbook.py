@@ -13,7 +13,6 @@ from banlearn.counting.stored_counts import StoredCounts
 from banlearn.data.attributes import Categories
 from banlearn.data.chunk import Chunk
 from banlearn.data.discovery import discover, take_survey
-from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.survey import Survey
@@ -60,7 +59,7 @@ class TextbookLearner(Learner):
         return model, Stream.of_survey(schema, counts, survey) if isinstance(counts, StoredCounts) else None
 
     def add_chunk(self, memory: Memory | None, chunk: Chunk) -> tuple[Model, Memory]:
-        options = self._column_options()
+        options = self.column_options()
         threads = thread_count(self.n_jobs, chunk.table.n_rows * len(chunk.table.columns))
         if isinstance(memory, Stream):
             stream = memory.add(chunk, options, threads)
@@ -93,11 +92,6 @@ class TextbookLearner(Learner):
         network = estimate_network(schema, counts, forest, self.smoothing)
         return self.assemble(measure(schema, forest, counts, score), network, counts, knowledge, pair_gains)
 
-    def _column_options(self) -> ColumnOptions:
-        return ColumnOptions(
-            self.missing, self.bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, self.seed()
-        )
-
     def _score(self) -> Score:
         return Score(self.criterion, self.penalty, self.equivalent_sample_size, self.mit_level)
 
@@ -106,7 +100,7 @@ class TextbookLearner(Learner):
         return thread_count(self.n_jobs, max(n_rows, sum(schema.n_levels)) * len(schema.attributes))
 
     def _discover(self, source: Source) -> tuple[Schema, Survey]:
-        options = self._column_options()
+        options = self.column_options()
         survey = take_survey(source, options)
         schema = discover(source, survey, options)
         limits.check_tables(schema.names, schema.n_levels, len(schema.target.classes))

@@ -1,5 +1,6 @@
 """The learner that tunes for P(class | attributes): prepare the rows, tune, and put the result in the user's order."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -13,12 +14,14 @@ from banlearn.counting.row_counts import RowCounts
 from banlearn.data.attributes import Bins
 from banlearn.data.discovery import discover, take_survey
 from banlearn.data.options import ColumnOptions, is_whole
+from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
 from banlearn.errors import BanlearnError, check_choice
 from banlearn.learning.knowledge import Knowledge
 from banlearn.learning.learner import Learner
 from banlearn.learning.measuring import measure
 from banlearn.learning.tuning.copies import DistinctRows
+from banlearn.learning.tuning.monotonic import directions_of, in_order, without_arcs
 from banlearn.learning.tuning.ordering import Ordering
 from banlearn.learning.tuning.preparing import Observations, fine_positions, with_telling_gaps
 from banlearn.learning.tuning.subtypes.profiles import profiles
@@ -37,6 +40,7 @@ _thread_pools = cache(ThreadpoolController)
 @dataclass(frozen=True, kw_only=True)
 class TunedLearner(Learner):
     subtypes: Any = "auto"
+    monotonic_cst: Any = None
     missing: str = "auto"
     bins: Any = "auto"
     verbose: bool | None = None
@@ -57,23 +61,32 @@ class TunedLearner(Learner):
         if survey.weighing.doubtful:
             survey = replace(survey, weighing=replace(survey.weighing, whole=False))
         schema = discover(source, survey, options)
+        directions = directions_of(self.monotonic_cst, schema, self.max_levels)
+        schema = _with_fixed_cuts(in_order(schema, directions), options.given_bins(schema.columns))
         knowledge = self.knowledge(schema)
+        knowledge = replace(knowledge, constraints=without_arcs(knowledge.constraints, directions, schema))
         rows = gather(source, schema, thread_count(self.n_jobs, survey.n_rows * len(schema.attributes)))
 
         progress.report("Looking for copies of rows", 0)
         distinct = DistinctRows.of_weighed(rows, survey.weighing)
         ordering = Ordering.by_content(schema, distinct.rows)
         distinct = DistinctRows.of(ordering.rows(distinct.rows), distinct.copies)
-        observations = Observations.of(ordering.schema(schema), distinct, options.cut_rule)
+        observations = Observations.of(ordering.schema(schema), distinct, options.cut_rules(schema.columns))
         rng = np.random.default_rng(options.seed)
         whole = observations.dealt(self.max_levels, rng)
         if self.missing == "auto":
             whole = with_telling_gaps(whole, observations, self.max_levels)
 
         constraints = knowledge.constraints.among(ordering.attributes.tolist())
-        tuned = tune(whole, constraints, n_subtypes, self.bins == "auto", rng)
+        sign = -1 if ordering.classes[0] else 1
+        directions = {ordering.places[i]: sign * direction for i, direction in directions.items()}
+        tuned = tune(whole, constraints, directions, n_subtypes, self._merges_bins, rng)
         n_rows = survey.weighing.total if survey.weighing.whole else survey.n_rows
         return self._as_model(tuned, ordering.inverse(tuned.whole.schema), knowledge, float(n_rows))
+
+    @property
+    def _merges_bins(self) -> bool:
+        return str(self.bins) == "auto" or isinstance(self.bins, Mapping)
 
     def _n_subtypes(self) -> int | None:
         if str(self.subtypes) == "auto":
@@ -87,10 +100,9 @@ class TunedLearner(Learner):
     def _column_options(self) -> ColumnOptions:
         check_choice("missing", self.missing, ("auto", "marginalize", "level"))
         missing = "marginalize" if self.missing == "auto" else self.missing
-        bins = fine_positions if self.bins == "auto" else self.bins
-        options = ColumnOptions(
-            missing, bins, self.categorical, self.numeric, self.max_levels, self.n_jobs, self.seed()
-        )
+        options = self.column_options(missing=missing, bins="mdl" if str(self.bins) == "auto" else self.bins)
+        if self._merges_bins:
+            options = replace(options, default_rule=fine_positions)
         return replace(options, max_levels=MAX_LEVELS)  # tuning groups the values, so none are pooled before it
 
     def _as_model(self, tuned: Tuned, back: Ordering, knowledge: Knowledge, n_rows: float) -> Model:
@@ -124,3 +136,12 @@ class TunedLearner(Learner):
             tuning = replace(tuning, subtypes=len(subtypes), profiles=profiles(schema, network, subtypes, rows))
         pair_gains = scored.arcs.pair_gains[np.ix_(order, order)] if len(order) <= MAX_POSTERIOR_ATTRIBUTES else None
         return self.assemble(structure, network, counts, knowledge, pair_gains, tuning, subtypes)
+
+
+def _with_fixed_cuts(schema: Schema, names: Mapping[str, Any]) -> Schema:
+    """Where the user gave a number of bins, tuning merges none."""
+    attributes = (
+        replace(each, fixed=True) if isinstance(each, Bins) and each.name in names else each
+        for each in schema.attributes
+    )
+    return replace(schema, attributes=tuple(attributes))

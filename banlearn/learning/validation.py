@@ -19,7 +19,7 @@ from banlearn.learning.learner import Learner
 from banlearn.learning.textbook import TextbookLearner
 
 # The parameters that say how columns are read, which the simpler models share.
-_READING = ("missing", "bins", "categorical", "numeric", "max_levels", "smoothing", "n_jobs")
+_READING = ("missing", "bins", "special", "categorical", "numeric", "max_levels", "smoothing", "n_jobs")
 
 
 def cross_validate(learner: Learner, chunk: Chunk, n_folds: int) -> dict[str, np.ndarray]:

@@ -21,11 +21,12 @@ from banlearn.model.subtypes import class_scores, subtype_shares
 
 @dataclass(frozen=True)
 class Term:
-    """What one attribute adds. `value` is None for a gap."""
+    """What one attribute adds. `value` is None for a gap, and `range` is the bin that a number or date fell in."""
 
     attribute: str
     value: str | None
     nats: float
+    range: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.cells import plain
 from banlearn.data.schema import Schema, UnseenValues
 from banlearn.data.table import Table
@@ -37,6 +38,7 @@ class Model:
     tuning: Tuning | None
     spelling: Spelling
     parameters: dict[str, Any]  # the learner's, as JSON data
+    positive: int | None = None  # the class that `banlearn fit --positive` named
 
     @property
     def schema(self) -> Schema:
@@ -51,9 +53,26 @@ class Model:
         """The whole network, with each pair of a class and a subtype as a class."""
         return self.network if self.subtypes is None else self.subtypes.network(self.network)
 
+    @property
+    def for_complete_rows(self) -> Network:
+        """The smallest network that gives their exact answers."""
+        return self.network if self.subtypes is None or self.subtypes.only_for_gaps else self.components
+
+    @cached_property
+    def class_index(self) -> pd.Index:
+        return pd.Index(self.classes, name=self.schema.target.name)
+
+    def positive_class(self, label: Any = None) -> int | None:
+        """The class that odds and thresholds are about: that one, the model's own, or else the second of two."""
+        if label is not None:
+            return self.schema.target.position(label, "positive")
+        if self.positive is None and len(self.classes) == BINARY:
+            return 1
+        return self.positive
+
     def _by_network(self, codes: Codes, n_rows: int) -> Iterator[tuple[Network, np.ndarray | slice]]:
         """The rows, by the smallest network that gives their exact answers."""
-        if self.subtypes is None or not self.subtypes.only_for_gaps:
+        if self.for_complete_rows is self.components:
             yield self.components, slice(None)
             return
         has_gap = np.zeros(n_rows, bool)
@@ -86,9 +105,8 @@ class Model:
 
     def explain(self, table: Table, classes: Sequence[Any] | None = None) -> pd.DataFrame:
         """Each row's log-odds of one class against another, as a term for the prior and one per attribute."""
-        codes = self.schema.encode(table)
-        pairs = self._class_pairs(self._log_posterior(codes, table.n_rows), classes)
-        return pd.DataFrame(self._terms(codes, pairs), columns=["(prior)", *self.schema.names])
+        terms = self.terms(self.schema.encode(table), table.n_rows, classes)
+        return pd.DataFrame(terms, columns=["(prior)", *self.schema.names])
 
     def explain_row(self, table: Table, row: int, classes: Sequence[Any] | None = None) -> Decision:
         check_row(row, table.n_rows)
@@ -96,7 +114,7 @@ class Model:
         codes = self.schema.encode(table)
         probabilities = np.exp(self._log_posterior(codes, 1))
         pairs = self._class_pairs(probabilities, classes)
-        prior, *nats = self._terms(codes, pairs)[0].tolist()
+        prior, *nats = self.terms(codes, 1, classes)[0].tolist()
         first, second = pairs[0]
         return Decision(
             first=str(self.classes[first]),
@@ -104,10 +122,14 @@ class Model:
             probabilities=(float(probabilities[0, first]), float(probabilities[0, second])),
             prediction=str(self.decide(probabilities)[0]),
             prior=prior,
-            terms=[Term(name, table.columns[name].text(0), nats[i]) for i, name in enumerate(self.schema.names)],
+            terms=[
+                Term(each.name, table.columns[each.name].text(0), nats[i], _range_of(each, codes[i][0]))
+                for i, each in enumerate(self.schema.attributes)
+            ],
         )
 
-    def _terms(self, codes: Codes, pairs: np.ndarray) -> np.ndarray:
+    def terms(self, codes: Codes, n_rows: int, classes: Sequence[Any] | None) -> np.ndarray:
+        pairs = self._class_pairs(self._log_posterior(codes, n_rows), classes)
         terms = np.empty((len(pairs), 1 + len(codes)))
         for network, rows in self._by_network(codes, len(pairs)):
             terms[rows] = log_odds_terms(network, [column[rows] for column in codes], pairs[rows], len(self.classes))
@@ -128,7 +150,7 @@ class Model:
     def probability_table(self, name: str) -> pd.DataFrame:
         """P(attribute | class, subtype, parent), P(subtype | class), or the class prior."""
         network = self.components
-        given = [pd.Index(self.classes, name=self.schema.target.name)]
+        given = [self.class_index]
         by_subtype = network.prior.reshape(len(self.classes), -1)
         if name == self.schema.target.name:
             return pd.DataFrame([by_subtype.sum(1)], ["prior"], given[0])
@@ -189,6 +211,12 @@ class Model:
             "left_out": schema.identifiers,
             "tuning": self.tuning and asdict(self.tuning),
         }
+
+
+def _range_of(attribute: Attribute, level: int) -> str | None:
+    if not isinstance(attribute, Bins) or not attribute.cuts or level not in range(attribute.n_ordered):
+        return None
+    return attribute.rounded_levels[level]
 
 
 def best_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:

@@ -31,6 +31,29 @@ class Network:
         """log_tables[i][p + 1, x + 1, c], with zeros where p or x is a gap."""
         return [np.pad(log(table).transpose(1, 2, 0), ((1, 0), (1, 0), (0, 0))).copy() for table in self.tables]
 
+    @cached_property
+    def _stacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """All the tables' logs as [cell, c]; and for each table its first cell, its parent and the step per parent."""
+        cells = [log(table).reshape(len(table), -1).T for table in self.tables]
+        starts = np.cumsum([0, *map(len, cells)])[:-1]
+        parents = np.array([parent or 0 for parent in self.forest.parents], np.intp)
+        steps = np.array([table.shape[2] * (table.shape[1] > 1) for table in self.tables], np.intp)
+        return np.vstack([np.zeros((0, len(self.prior))), *cells]), starts, parents, steps
+
+    def log_joint(self, levels: np.ndarray) -> np.ndarray:
+        """ln P(c, row) for one row without gaps."""
+        cells, starts, parents, steps = self._stacked
+        return self.log_prior + cells[starts + levels[parents] * steps + levels].sum(0)
+
+    def sample(self, n_rows: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Each attribute's codes in rows drawn from the network."""
+        labels = rng.choice(len(self.prior), n_rows, p=self.prior / self.prior.sum())
+        codes: dict[int | None, np.ndarray] = {None: np.zeros(n_rows, np.intp)}
+        for i in self.forest.downward:
+            running = self.tables[i][labels, codes[self.forest.parents[i]], :-1].cumsum(1)
+            codes[i] = (running < rng.random((n_rows, 1))).sum(1)
+        return [codes[i] for i in range(len(self.forest))]
+
     def family_marginals(self) -> list[np.ndarray]:
         """P(c, parent's level, own level) for each attribute."""
         joints: dict[int, np.ndarray] = {}

@@ -16,6 +16,8 @@ class PredictionFile(TableFile):
         self.attributes = dict(zip(schema.names, schema.attributes, strict=True))
         found = find_columns(schema.names, self.names, "which the model needs")
         self.columns = dict(zip(schema.names, found, strict=True))
+        if self.options.target is not None:  # a holdout's labels are wanted as they were written
+            self.keep = find_columns([self.options.target], self.names, "which holds the true classes")
         return {*self.keep, *(own for name, own in self.columns.items() if self.attributes[name].kind == "text")}
 
     def unwanted(self, block: dict[str, Cells], blank: np.ndarray, last: bool) -> np.ndarray:

@@ -14,10 +14,10 @@ from tests.support import DATA, load_data, parity_table, random_table, run, seed
 
 
 def echoes(rows, seed):
-    """Six noisy readings of one hidden state, which the class follows: each is redundant, given the others."""
+    """Twelve noisy readings of one hidden state, which the class follows: each is redundant, given the others."""
     rng = np.random.default_rng(seed)
     state = rng.random(rows) < 0.4
-    X = pd.DataFrame({f"r{j}": np.where(state ^ (rng.random(rows) < 0.05), "yes", "no") for j in range(6)})
+    X = pd.DataFrame({f"r{j}": np.where(state ^ (rng.random(rows) < 0.12), "yes", "no") for j in range(12)})
     return X.assign(noise=rng.normal(size=rows)), pd.Series(state ^ (rng.random(rows) < 0.15), name="label")
 
 

@@ -1,11 +1,13 @@
+import re
 from itertools import combinations
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 from banlearn import BANClassifier, DataWarning
-from tests.support import AWKWARD, awkward_table, load_data, random_table
+from tests.support import AWKWARD, awkward_table, load_data, loans, random_table
 
 TABLES = {name: lambda name=name: load_data(name) for name in ("vote", "german", "soybean-large")}
 TABLES |= {"sixty": lambda: random_table(0, attributes=60, rows=2000), "awkward": awkward_table}
@@ -42,3 +44,23 @@ def test_files_and_notebooks_show_names_whole(tmp_path):
     clf.export(tmp_path / "net.svg")
     for svg in ((tmp_path / "net.svg").read_text("utf-8"), clf.structure_._repr_svg_()):
         assert set(ElementTree.fromstring(svg).itertext()) >= set(AWKWARD)
+
+
+@pytest.mark.parametrize("name", ["german", "car"])
+def test_an_effects_picture_shows_its_table(name):
+    clf = BANClassifier("loglik").fit(*load_data(name))
+    attribute = clf.structure_.arcs[0][1]
+    effects, _, rows, *_ = clf.plot_effect(attribute).axes
+    table = clf.effect(attribute)
+    np.testing.assert_allclose([bar.get_width() for bar in rows.patches], table.rows)
+    assert len(effects.get_yticklabels()) == len(table)
+
+
+def test_an_explanations_picture_has_the_probability_and_rounded_ranges():
+    X, y = loans()
+    X = X.assign(income=X.income / 7777)
+    clf = BANClassifier(bins=3).fit(X, y)
+    [axes] = clf.plot_explanation(X).axes
+    assert f"{clf.predict_proba(X[:1]).max():.1%}" in axes.get_title()
+    [income] = [text.get_text() for text in axes.get_yticklabels() if "income" in text.get_text()]
+    assert re.fullmatch(r"income = \d\.\d{1,3}, range [(<=>]+\d\.\d\d?(, \d\.\d\d?])?", income)

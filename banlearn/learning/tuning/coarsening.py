@@ -88,7 +88,9 @@ def fewest_bins(
 
 
 def _may_merge(attribute: Attribute) -> bool:
-    return attribute.n_ordered > 1 and (isinstance(attribute, Bins) or attribute.groups is not None)
+    return attribute.n_ordered > 1 and (
+        not attribute.fixed if isinstance(attribute, Bins) else attribute.groups is not None
+    )
 
 
 def _profiles(card: Scorecard, sizes: list[np.ndarray], i: int) -> np.ndarray:

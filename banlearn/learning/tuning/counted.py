@@ -29,7 +29,7 @@ class CountedTables:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         counts = [sample.rows.counts_by_class(i) for i in range(len(sample.rows.codes))]
-        self.level_maps = recut_maps(sample.schema.attributes, counts, mdl_positions)
+        self.level_maps = recut_maps(sample.schema, counts, dict.fromkeys(sample.schema.names, mdl_positions))
         self.rows = sample.rows.recoded(self.level_maps)
         self.naive_logs = [self._log_tables(None, i) for i in range(len(counts))]
 

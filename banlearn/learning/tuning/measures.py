@@ -7,7 +7,7 @@ from banlearn.data.rows import Rows
 from banlearn.learning.tuning.arcs import coarse_rows
 from banlearn.learning.tuning.sample import Sample
 from banlearn.learning.tuning.scorecard import Scorecard, entries
-from banlearn.model.effects import split_table
+from banlearn.model.splitting import split_table
 from banlearn.scores.information import class_information
 
 

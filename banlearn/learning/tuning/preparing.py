@@ -40,11 +40,11 @@ class Observations:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, schema: Schema, distinct: DistinctRows, cut_rule: CutRule) -> "Observations":
+    def of(cls, schema: Schema, distinct: DistinctRows, cut_rules: dict[str, CutRule]) -> "Observations":
         """The numbers are cut again, since copies may have paid for cuts that the observations don't."""
         counts = count_observations(schema, distinct)
         rows = replace(distinct.rows, weights=as_evidence(distinct.rows.row_weights, counts))
-        maps = recut_maps(schema.attributes, [*map(rows.counts_by_class, range(len(rows.codes)))], cut_rule)
+        maps = recut_maps(schema, [*map(rows.counts_by_class, range(len(rows.codes)))], cut_rules)
         return cls(merged_schema(schema, maps), rows.recoded(maps), counts)
 
     def dealt(self, max_levels: int, rng: np.random.Generator) -> Sample:

@@ -1,6 +1,6 @@
 """The steps of tuning, in the order of docs/tuning.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -14,6 +14,7 @@ from banlearn.learning.tuning.blending import blend_shares, blended
 from banlearn.learning.tuning.coarsening import cell_sizes, fewest_bins
 from banlearn.learning.tuning.features import main_terms
 from banlearn.learning.tuning.measures import arc_worth, relevance
+from banlearn.learning.tuning.monotonic import Directions, monotonic
 from banlearn.learning.tuning.normalising import with_class_prior
 from banlearn.learning.tuning.preparing import affordable
 from banlearn.learning.tuning.ridge import fit_ridge
@@ -56,20 +57,28 @@ class Tuned:
 
 
 def tune(
-    whole: Sample, constraints: Constraints, n_subtypes: int | None, merge_bins: bool, rng: np.random.Generator
+    whole: Sample,
+    constraints: Constraints,
+    directions: Directions,
+    n_subtypes: int | None,
+    merge_bins: bool,
+    rng: np.random.Generator,
 ) -> Tuned:
     """`n_subtypes` is None to choose them."""
     sample = affordable(whole, rng)
     scored = _fit_scorecard(sample, constraints)
-    card = scored.blend.card
     loss = sample.validation_loss(scored.blend.held_out)
-    sizes = cell_sizes(whole.rows, card.forest)
+    sizes = cell_sizes(whole.rows, scored.arcs.forest)
+    card = monotonic(scored.blend.card, directions, whole.schema, sizes)
+    blend = replace(
+        scored.blend, card=card, rehearsal=monotonic(scored.blend.rehearsal, directions, whole.schema, sizes)
+    )
     worth = arc_worth(card, sample.rows, sizes)
 
     report("Looking for subtypes", 0.5)
-    choice = SubtypeChoice.of(n_subtypes, sample, card, (), rng)
+    choice = SubtypeChoice.of(n_subtypes, sample, card, directions, rng)
     sample = choice.affordable(sample)
-    found = choice.for_patterns(sample, scored.blend, loss)
+    found = choice.for_patterns(sample, blend, loss)
     wanted = softmax(class_scores(found.components.scores(sample.rows), sample.rows.n_classes), axis=0)
 
     if merge_bins:

@@ -1,21 +1,25 @@
 """Draw the terms of one decision as bars."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from banlearn.model.explanation import Decision
+from banlearn.data.labels import rounded
+from banlearn.model.explanation import Decision, Term
 from banlearn.report.pictures.canvas import BLUE, FAINT, INK, ORANGE, label, labelled_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_BARS = 20
+VALUE_DIGITS = 4
 LABEL_ROOM = 0.16  # of the bars' range, at either end
 
 
 def draw(decision: Decision, figure: "Figure") -> "Figure":
     bars = {"(prior)": decision.prior} | _bars(decision)
-    title = label(f"{decision.first} against {decision.second}: log-odds {decision.log_odds:+.2f}")
-    caption = label(f"nats in favour of {decision.first}")
+    first, second = decision.probabilities
+    title = label(f"{decision.first} ({first:.1%}) against {decision.second} ({second:.1%})")
+    caption = label(f"log-odds in favour of {decision.first}, {decision.log_odds:+.2f} in all")
     axes = labelled_rows(figure, list(bars), title, caption)
     values = list(bars.values())
     drawn = axes.barh(range(len(bars)), values, color=[BLUE if nats >= 0 else ORANGE for nats in values])
@@ -30,7 +34,15 @@ def draw(decision: Decision, figure: "Figure") -> "Figure":
 def _bars(decision: Decision) -> dict[str, float]:
     terms = decision.ranked
     shown = terms if len(terms) <= MOST_BARS else terms[: MOST_BARS - 1]
-    bars = {label(f"{term.attribute} = {term.value or '(missing)'}"): term.nats for term in shown}
+    bars = {label(_finding(term)): term.nats for term in shown}
     if rest := terms[len(shown) :]:
         bars[f"({len(rest):,} others)"] = sum(term.nats for term in rest)
     return bars
+
+
+def _finding(term: Term) -> str:
+    value = term.value or "(missing)"
+    if "." in value:
+        with suppress(ValueError):  # a word or a date stays as it is
+            value = str(rounded(float(value), VALUE_DIGITS))
+    return f"{term.attribute} = {value}" + (f", range {term.range}" if term.range else "")

@@ -1,22 +1,19 @@
-"""The commands that look into a saved model."""
+"""The command that explains one row."""
 
 from dataclasses import asdict
 from pathlib import Path
 
-import pandas as pd
-
 from banlearn import atomic
 from banlearn.cli.options import FileOptions, check_outputs, given
 from banlearn.cli.terminal import columns, say, say_json, tell
-from banlearn.data.cells import plain
 from banlearn.export.formats import PICTURES, export_format
 from banlearn.export.model_file import read_model
+from banlearn.model.deciding import explained_pair
 from banlearn.model.explanation import Decision
 from banlearn.model.model import Model, check_row
 from banlearn.reading.options import ReadOptions
 from banlearn.reading.prediction_file import PredictionFile
 from banlearn.report.pictures import canvas, decision
-from banlearn.report.summary import summary
 
 
 def explain(
@@ -24,6 +21,7 @@ def explain(
     table: str,
     row: int,
     classes: tuple[str, str] | None,
+    positive: str | None,
     plot: Path | None,
     as_json: bool,
     options: FileOptions,
@@ -38,7 +36,7 @@ def explain(
             if within < rows.n_rows:
                 break
             within -= rows.n_rows
-    why = model.explain_row(rows, within, classes)
+    why = model.explain_row(rows, within, classes or explained_pair(model, model.positive_class(positive)))
     if plot:
         atomic.write(plot, canvas.render(decision.draw(why, canvas.new_figure()), picture_format))
         tell(f"Wrote {plot}")
@@ -60,23 +58,3 @@ def _say_decision(model: Model, row: int, why: Decision) -> None:
         ["log-odds", "", f"{why.log_odds:+.3f}"],
     ]
     say(columns(lines, left=2))
-
-
-def show(path: Path, name: str | None, as_json: bool) -> None:
-    model = read_model(path)
-    if name is not None:
-        _say_table(model.probability_table(name), as_json)
-    elif as_json:
-        say_json(model.describe())
-    else:
-        say(summary(model))
-
-
-def _say_table(table: pd.DataFrame, as_json: bool) -> None:
-    if as_json:
-        rows = [list(map(plain, row)) for row in table.index.to_frame().to_numpy(object)]
-        states = list(map(plain, table.columns))
-        say_json({"given": table.index.names, "rows": rows, "states": states, "table": table.to_numpy().tolist()})
-    else:
-        with pd.option_context("display.max_colwidth", None):
-            say(table.to_string(float_format="{:.4f}".format))

@@ -1,0 +1,81 @@
+"""Make P(the second class | row) rise, or fall, with an attribute in every row.
+
+Such an attribute has no arcs, and the subtypes don't tilt it. It is then independent of all else given the class, so
+whatever else is known, it adds one term to the log-odds. That term is made monotonic.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.options import by_column
+from banlearn.data.schema import Schema
+from banlearn.data.target import BINARY
+from banlearn.errors import BanlearnError
+from banlearn.learning.tuning.scorecard import Scorecard
+from banlearn.search.constraints import Constraints
+
+Directions = dict[int, int]  # by attribute: 1 or -1
+
+
+def directions_of(given: Any, schema: Schema, max_levels: int) -> Directions:
+    if isinstance(given, list | tuple | np.ndarray):
+        if len(given) != len(schema.columns):
+            raise BanlearnError(f"`monotonic_cst=` has {len(given)} entries for {len(schema.columns)} columns.")
+        given = dict(zip(schema.columns, given, strict=True))
+    directions = {}
+    for name, direction in by_column(given, schema.columns, "monotonic_cst").items():
+        if direction not in (-1, 0, 1):
+            raise BanlearnError(f"For {name!r}, `monotonic_cst=` must be 1, 0 or -1; got {direction!r}.")
+        if direction:
+            _check_order(schema.attributes[schema.index(name)], max_levels)
+            directions[schema.index(name)] = int(direction)
+    if directions and len(schema.target.classes) != BINARY:
+        raise BanlearnError(
+            f"`monotonic_cst=` needs two classes, and {schema.target.name!r} has {len(schema.target.classes)}."
+        )
+    return directions
+
+
+def _check_order(attribute: Attribute, max_levels: int) -> None:
+    if isinstance(attribute, Bins):
+        return
+    is_text = any(isinstance(value, str) for value in attribute.values)
+    if (is_text and not attribute.ordered) or len(attribute.values) > max_levels:
+        raise BanlearnError(
+            f"{attribute.name!r} can't be monotonic, since its categories have no order. Give it numbers, or an "
+            f"ordered pandas Categorical of at most {max_levels:,} values."
+        )
+
+
+def in_order(schema: Schema, directions: Directions) -> Schema:
+    """Two numbers, or False and True, otherwise count as categories without an order."""
+    attributes = (
+        replace(each, ordered=True) if i in directions and not isinstance(each, Bins) else each
+        for i, each in enumerate(schema.attributes)
+    )
+    return replace(schema, attributes=tuple(attributes))
+
+
+def without_arcs(constraints: Constraints, directions: Directions, schema: Schema) -> Constraints:
+    for end in {end for arc in constraints.required for end in arc} & directions.keys():
+        raise BanlearnError(f"{schema.names[end]!r} is monotonic, so it can have no arc, but `required_arcs=` has one.")
+    pairs = [(i, j) for i in directions for j in range(len(schema.attributes)) if i != j]
+    forbidden = {*constraints.forbidden, *pairs, *(pair[::-1] for pair in pairs)}
+    return replace(constraints, forbidden=tuple(sorted(forbidden))) if directions else constraints
+
+
+def monotonic(card: Scorecard, directions: Directions, schema: Schema, sizes: list[np.ndarray]) -> Scorecard:
+    """With each such attribute's log-odds replaced by the nearest that are in order, over sizes[i][0, x] rows."""
+    tables = list(card.tables)
+    for i, direction in directions.items():
+        ordered = slice(schema.attributes[i].n_ordered)
+        log_odds = tables[i][1, 0] - tables[i][0, 0]
+        log_odds[ordered] = isotonic_regression(
+            log_odds[ordered], weights=sizes[i][0, ordered], increasing=direction > 0
+        ).x
+        tables[i] = np.array([[-log_odds / 2], [log_odds / 2]])
+    return replace(card, tables=tables)
