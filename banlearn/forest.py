@@ -82,6 +82,10 @@ class Forest:
             depths[child] = depths[parent] + 1
         return depths
 
+    def ancestors(self, node: int) -> list[int]:
+        """Its parent, and so on up to its root."""
+        return _lineage(self.parents, node)[1:]
+
     def table_shape(self, node: int, n_levels: Sequence[int]) -> tuple[int, int]:
         """(the parent's levels, the node's own). A root's table has a parent axis of length 1."""
         parent = self.parents[node]

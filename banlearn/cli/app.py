@@ -19,6 +19,7 @@ from banlearn.cli.options import (
     ModelPath,
     Positive,
     Shown,
+    SqlOptions,
     Table,
     Target,
     Wanted,
@@ -27,7 +28,10 @@ from banlearn.cli.options import (
 from banlearn.cli.terminal import guarded
 from banlearn.version import __version__
 
-FORMATS = "Graphs: .dot .graphml .gexf .gml .json .mmd. Networks: .bif .xmlbif .net .xdsl. Pictures: .svg .png."
+FORMATS = (
+    "Graphs: .dot .graphml .gexf .gml .json .mmd. Networks: .bif .xmlbif .net .xdsl. Pictures: .svg .png. "
+    "For scoring: .sql .onnx."
+)
 
 app = typer.Typer(
     help="Learn a readable Bayesian-network classifier from a table, and predict with it.",
@@ -185,17 +189,18 @@ def report(
     judging.report(model, table, target, positive, output, file)
 
 
-@command("export vote.json vote.png", "export vote.json vote.xmlbif")
+@command("export vote.json vote.png", "export m.json m.sql --dialect postgres --table applicants --keep id")
 def export(
     *,
     model: ModelPath,
     file: Annotated[Path, Argument(metavar="FILE", help=FORMATS, show_default=False)],
     as_json: Json = False,
+    sql: SqlOptions,
 ) -> None:
-    """Write a model's network for another tool. The suffix picks the format."""
+    """Write a model for another tool. The suffix picks the format."""
     from banlearn.cli import exporting
 
-    exporting.export(model, file, as_json)
+    exporting.export(model, file, as_json, sql)
 
 
 def main() -> None:

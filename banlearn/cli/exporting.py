@@ -3,24 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from banlearn.cli.options import check_outputs
+from banlearn.cli.options import SqlOptions, check_outputs, given
 from banlearn.cli.terminal import say_json, tell
 from banlearn.export import formats
 from banlearn.export.model_file import read_model
 from banlearn.model.model import Model
 
 
-def export(model: Path, path: Path, as_json: bool) -> None:
+def export(model: Path, path: Path, as_json: bool, sql: SqlOptions) -> None:
     check_outputs([path], [model])
     formats.export_format(path)
-    names = write_export(read_model(model), path, quiet=as_json)
+    names = write_export(read_model(model), path, quiet=as_json, **given(sql))
     if as_json:
         say_json({"file": str(path), "names": names})
 
 
-def write_export(model: Model, path: Path, quiet: bool) -> dict[str, Any] | None:
+def write_export(model: Model, path: Path, quiet: bool, **sql_options: Any) -> dict[str, Any] | None:
     """Export, and tell the user of the names that the format made us change."""
-    names = formats.export(model, path)
+    names = formats.export(model, path, **sql_options)
     tell(f"Wrote {path}")
     changes = []
     for name, entry in (names or {}).items():

@@ -33,7 +33,7 @@ def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
-FILE, COLUMNS, MODEL = "Reading the file", "Columns", "The model"
+FILE, COLUMNS, MODEL, SQL = "Reading the file", "Columns", "The model", "For .sql"
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,13 @@ class Shown:
     points: Annotated[float, Option(metavar="X", help="The score at --odds.")] = 600
     odds: Annotated[float, Option(metavar="X", help="The odds at --points.")] = 50
     pdo: Annotated[float, Option(metavar="X", help="The points that double the odds.")] = 20
+
+
+@dataclass(frozen=True)
+class SqlOptions:
+    dialect: Annotated[str | None, _option(SQL, "NAME", "duckdb (the default), postgres or sqlite.")] = None
+    table: Annotated[str | None, _option(SQL, "NAME", "The table to read. Default: data.")] = None
+    keep: Annotated[list[str] | None, _option(SQL, "COLUMN", "Copy it to the result. Repeatable.")] = None
 
 
 @dataclass(frozen=True)

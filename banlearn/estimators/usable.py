@@ -1,6 +1,6 @@
 """Asking, watching, saving and exporting a fitted network, as both estimators do it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from banlearn.errors import BanlearnError
 from banlearn.estimators.readable import ReadableBAN
 from banlearn.export.formats import export
 from banlearn.export.model_file import write_model
+from banlearn.export.sql.query import to_sql
 from banlearn.model import questions
 from banlearn.report.drift import drift
 from banlearn.report.holdout import judge
@@ -88,6 +89,25 @@ class UsableBAN(ReadableBAN):
             evaluation = judge(model, self.predict_proba(X), labels, model.positive_class(positive))
         atomic.write(path, page(model, evaluation, positive))
 
+    def to_sql(self, table: str, dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
+        """Return one SELECT that predicts from the raw columns, with gaps summed out exactly. Needs the `sql` extra.
+
+        Parameters
+        ----------
+        table : str
+            The table or view to read, such as "applicants" or "risk.applicants".
+        dialect : str, default="duckdb"
+            "duckdb", "postgres" and "sqlite" are tested. sqlglot's other dialects are untested.
+        keep : list of str, default=()
+            Columns to copy to the result, such as an id.
+
+        Returns
+        -------
+        str
+            Its columns are those in `keep`, "prediction", and "P(label)" for each class.
+        """
+        return to_sql(self._fitted(), table, dialect, keep)
+
     def export(self, path: AnyPath) -> dict[str, Any] | None:
         """Write the network for another tool.
 
@@ -95,7 +115,8 @@ class UsableBAN(ReadableBAN):
         ----------
         path : str or path
             The suffix picks the format. Graphs: .dot .graphml .gexf .gml .json .mmd. Networks with their tables:
-            .bif .xmlbif .net .xdsl. Pictures: .svg .png.
+            .bif .xmlbif .net .xdsl. Pictures: .svg .png. For scoring: .onnx, and .sql, which is
+            ``to_sql("data")``.
 
         Returns
         -------

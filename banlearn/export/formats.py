@@ -6,6 +6,8 @@ from typing import Any
 from banlearn import atomic
 from banlearn.errors import BanlearnError, require
 from banlearn.export import graphs, networks
+from banlearn.export.onnx_graph import to_onnx
+from banlearn.export.sql.query import to_sql
 from banlearn.model.model import Model
 from banlearn.report.pictures import canvas, network
 
@@ -19,20 +21,29 @@ GRAPHS = {
 }
 NETWORKS = {".bif": networks.bif, ".xmlbif": networks.xmlbif, ".net": networks.net, ".xdsl": networks.xdsl}
 PICTURES = (".svg", ".png")
+EXTRAS = {**dict.fromkeys(PICTURES, ("matplotlib", "plot")), ".sql": ("sqlglot", "sql"), ".onnx": ("onnx", "onnx")}
 
 
-def export_format(path: atomic.AnyPath, choices: tuple[str, ...] = (*GRAPHS, *NETWORKS, *PICTURES)) -> str:
+def export_format(path: atomic.AnyPath, choices: tuple[str, ...] = (*GRAPHS, *NETWORKS, *EXTRAS)) -> str:
     """The suffix, if it is one that can be written here."""
     suffix = Path(path).suffix.lower()
     if suffix not in choices:
         raise BanlearnError(f"The suffix of {str(path)!r} picks the format, and must be one of {' '.join(choices)}.")
-    if suffix in PICTURES:
-        require("matplotlib", "plot")
+    if suffix in EXTRAS:
+        require(*EXTRAS[suffix])
     return suffix
 
 
-def export(model: Model, path: atomic.AnyPath) -> dict[str, Any] | None:
+def export(model: Model, path: atomic.AnyPath, **sql_options: Any) -> dict[str, Any] | None:
     suffix = export_format(path)
+    if suffix == ".sql":
+        atomic.write(path, to_sql(model, **sql_options) + ";\n")
+        return None
+    if sql_options:
+        raise BanlearnError(f"`{min(sql_options)}=` is only for a .sql file.")
+    if suffix == ".onnx":
+        atomic.write(path, to_onnx(model))
+        return None
     if suffix in NETWORKS:
         nodes, names = networks.nodes_of(model, plain_names=suffix != ".xmlbif")
         atomic.write(path, NETWORKS[suffix](nodes))

@@ -22,6 +22,11 @@ class Subtypes:
     bias: np.ndarray
     tilts: list[np.ndarray]
 
+    @classmethod
+    def none(cls, n_levels: list[int]) -> "Subtypes":
+        """A single subtype that tilts nothing, so that a plain BAN needs no code of its own."""
+        return cls(np.zeros((1, 1)), [np.zeros((1, 1, size)) for size in n_levels])
+
     def __len__(self) -> int:
         return self.bias.shape[1]
 

@@ -99,9 +99,9 @@ def _direction(tables: EffectTables, name: str) -> int:
 
 
 def _calculator(model: Model) -> dict[str, Any]:
-    """What calculator.js needs. A plain BAN goes as one with a single subtype that tilts nothing."""
+    """What calculator.js needs."""
     network = model.network
-    subtypes = model.subtypes or Subtypes(np.zeros((1, 1)), [np.zeros((1, 1, size)) for size in model.schema.n_levels])
+    subtypes = model.subtypes or Subtypes.none(model.schema.n_levels)
     return {
         "classes": [str(label) for label in model.classes],
         "names": model.schema.names,

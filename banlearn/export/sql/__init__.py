@@ -1,0 +1,1 @@
+"""Write a model as one SELECT. `query` has the steps."""
