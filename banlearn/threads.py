@@ -12,7 +12,7 @@ from banlearn.errors import BanlearnError
 T = TypeVar("T")
 R = TypeVar("R")
 
-LARGE_JOB = 5_000_000  # table cells; below this, starting threads costs more than it saves
+LARGE_JOB = 10_000_000  # table cells; below this, starting threads costs more than it saves
 CHUNK_THREADS = 4  # each holds a chunk of a file, so more would make memory grow with the cores
 
 

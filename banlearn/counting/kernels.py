@@ -10,7 +10,7 @@ from banlearn.data.codes import code_type
 from banlearn.data.rows import Rows
 
 WORD_BITS = 64
-TILE_WORDS = 65_536  # a tile of ANDed words stays in the L2 cache
+TILE_WORDS = 262_144  # a tile of ANDed words stays in cache, and takes long enough for threads to overlap
 RUN_WORDS = 1_023  # the most words whose set bits fit a uint16
 RUN_ROWS = 131_072  # a histogram's temporaries stay in cache
 PRODUCT_ROWS = 4_096  # and so do one-hot matrices

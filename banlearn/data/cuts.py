@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from math import floor, inf, log, log10
 
 import numpy as np
-from scipy.special import xlogy
 
 from banlearn.data.cells import LARGEST
 
@@ -101,8 +100,12 @@ def _best_split(column: SortedColumn, start: int, stop: int) -> tuple[int, np.nd
 
 def _total_entropy(counts: np.ndarray) -> np.ndarray:
     """N·H of class counts along the last axis."""
-    total = counts.sum(-1)
-    return xlogy(total, total) - xlogy(counts, counts).sum(-1)
+    return _n_log_n(counts.sum(-1)) - _n_log_n(counts).sum(-1)
+
+
+def _n_log_n(n: np.ndarray) -> np.ndarray:
+    """scipy has this, but importing it would add a quarter to the time of `banlearn predict`."""
+    return n * np.log(np.where(n > 0, n, 1))
 
 
 def _pays(left: np.ndarray, right: np.ndarray) -> bool:

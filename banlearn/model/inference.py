@@ -5,6 +5,8 @@ gaps, and `GapMessages` does it.
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -17,7 +19,8 @@ Codes = list[np.ndarray]
 
 # Rows go through in runs, short enough that a message per row, class and level stays small.
 RUN_NUMBERS = 2**21
-SHORTEST_RUN, LONGEST_RUN = 16, 16_384
+SHORTEST_RUN, LONGEST_RUN = 16, 65_536
+SHORT_CELLS = 2**15 - 1  # the most that int16 can number
 
 
 def log_posterior(network: Network, codes: Codes, n_rows: int, n_classes: int, threads: int = 1) -> np.ndarray:
@@ -34,8 +37,8 @@ def log_posterior(network: Network, codes: Codes, n_rows: int, n_classes: int, t
 def joint_log_likelihood(network: Network, codes: Codes, n_rows: int) -> np.ndarray:
     """joint[n, c]"""
     total = np.tile(network.log_prior, (n_rows, 1))
-    for i in range(len(codes)):
-        total += present_term(network, codes, i)
+    if codes:
+        total += reduce(iadd, (_entries(network, codes, i) for i in range(len(codes))))[:, : len(network.prior)]
     if any(column.min(initial=0) < 0 for column in codes):
         messages = GapMessages(network, codes)
         for i in network.forest.upward:
@@ -58,15 +61,18 @@ def in_runs(
 
 def present_term(network: Network, codes: Codes, i: int) -> np.ndarray:
     """term[n, c] = ln P(xᵢ | parent, c) in the rows that have both values, and 0 in the others."""
-    logs = network.log_tables[i]
-    height, width, n_classes = logs.shape
+    return _entries(network, codes, i)[:, : len(network.prior)]
+
+
+def _entries(network: Network, codes: Codes, i: int) -> np.ndarray:
+    height, width, _ = network.log_tables[i].shape
     parent = network.forest.parents[i]
     # The cell's place is (p + 1)·width + x + 1, in the narrowest integers that hold it.
-    dtype = np.int16 if height * width <= np.iinfo(np.int16).max else np.intp
+    dtype = np.int16 if height * width <= SHORT_CELLS else np.intp
     cells = np.add(codes[i], width + 1, dtype=dtype)
     if parent is not None:
         cells += np.multiply(codes[parent], width, dtype=dtype)
-    return logs.reshape(-1, n_classes).take(cells, axis=0, mode="wrap")
+    return network.log_cells[i].take(cells, axis=0, mode="wrap")
 
 
 class GapMessages:

@@ -8,6 +8,7 @@ import numpy as np
 from banlearn.forest import Forest
 
 TINY = 1e-300  # stands in for a probability of zero, so that a row which no class allows still gets an answer
+SLOW_WIDTH = 3  # numpy's take has fast paths for rows of 1, 2 and 4 floats
 
 
 def log(probabilities: np.ndarray) -> np.ndarray:
@@ -30,6 +31,12 @@ class Network:
     def log_tables(self) -> list[np.ndarray]:
         """log_tables[i][p + 1, x + 1, c], with zeros where p or x is a gap."""
         return [np.pad(log(table).transpose(1, 2, 0), ((1, 0), (1, 0), (0, 0))).copy() for table in self.tables]
+
+    @cached_property
+    def log_cells(self) -> list[np.ndarray]:
+        """The same as [cell, c], for looking up many rows. Three classes get a spare fourth."""
+        cells = [logs.reshape(-1, len(self.prior)) for logs in self.log_tables]
+        return [np.pad(each, ((0, 0), (0, 1))) for each in cells] if len(self.prior) == SLOW_WIDTH else cells
 
     @cached_property
     def _stacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

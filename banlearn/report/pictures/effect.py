@@ -57,9 +57,10 @@ def _main_panels(panels: list[Any], tables: EffectTables, table: pd.DataFrame) -
     effects, rates, rows = panels
     places = np.arange(len(table))
     if tables.is_binary:
-        rate = f"rate({tables.model.classes[tables.positive]})"
+        positive = tables.model.classes[tables.positive]
+        rate = f"rate of {positive}"
         effects.barh(places, table.effect, color=np.where(table.effect >= 0, BLUE, ORANGE))
-        rates.plot(table[rate], places, "o", color=BLUE)
+        rates.plot(table[f"rate({positive})"], places, "o", color=BLUE)
     else:
         rate = "rates"
         classes = sorted(tables.model.classes, key=lambda each: -table[f"effect({each})"].abs().max())[:MOST_CLASSES]
@@ -70,7 +71,7 @@ def _main_panels(panels: list[Any], tables: EffectTables, table: pd.DataFrame) -
         for text in legend.get_texts():
             text.set(size=8, **FONT)
     effects.axvline(0, color=FAINT, linewidth=0.8)
-    rates.set_xlim(left=0)
+    rates.set_xlim(0, 1.1 * rates.get_xlim()[1])
     rates.xaxis.set_major_formatter("{x:.0%}")
     rows.barh(places, table.rows, color=FAINT)
     for axes, title in zip(panels, (tables.meaning, f"observed {rate}", "training rows"), strict=True):
