@@ -15,12 +15,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").symlink_to(DATA)
     text, names = page.read_text("utf-8"), {}
-    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+    for code, output in re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", text, re.DOTALL):
         exec(code, names)
+        assert output in capsys.readouterr().out
     plt.close("all")
     for command in re.findall(r"^banlearn (\w+ \S+\.(?:csv|json) .*)", text, re.MULTILINE):
         result = CliRunner().invoke(app, shlex.split(command))
