@@ -11,18 +11,18 @@ import typer
 from typer import Argument, Option
 
 from banlearn.cli.options import (
-    ColumnOptions,
+    ColumnChoices,
     FileOptions,
     Json,
     Labels,
     ModelOptions,
     ModelPath,
+    Outputs,
     Positive,
     Shown,
     SqlOptions,
     Table,
     Target,
-    Wanted,
     with_groups,
 )
 from banlearn.cli.terminal import guarded
@@ -71,7 +71,7 @@ def fit(
     export: Annotated[list[Path] | None, Option(metavar="FILE", help=f"Repeatable. {FORMATS}")] = None,
     as_json: Json = False,
     file: FileOptions,
-    columns: ColumnOptions,
+    columns: ColumnChoices,
     model: ModelOptions,
 ) -> None:
     """Learn a network from a table, and print its summary."""
@@ -89,7 +89,7 @@ def predict(
     model: ModelPath,
     table: Table,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
-    wanted: Wanted,
+    outputs: Outputs,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeatable.")] = None,
     as_json: Json = False,
     file: FileOptions,
@@ -97,7 +97,7 @@ def predict(
     """Predict the class of each row, as CSV. Columns match by name."""
     from banlearn.cli import predicting
 
-    predicting.predict(model, table, output, keep or [], as_json, wanted, file)
+    predicting.predict(model, table, output, keep or [], as_json, outputs, file)
 
 
 @command(
@@ -111,10 +111,10 @@ def evaluate(
     target: Labels = None,
     saved: Annotated[Path | None, Option("--model", metavar="MODEL", help="Score this model on the table.")] = None,
     positive: Positive = None,
-    folds: Annotated[int, Option(metavar="N", min=2, help="Folds of cross-validation.")] = 5,
+    folds: Annotated[int | None, Option(metavar="N", min=2, help="Folds of cross-validation. Default: 5.")] = None,
     as_json: Json = False,
     file: FileOptions,
-    columns: ColumnOptions,
+    columns: ColumnChoices,
     model: ModelOptions,
 ) -> None:
     """Cross-validate beside simpler models, or score a saved model. Shows metrics, calibration and thresholds."""
@@ -130,7 +130,11 @@ def explain(
     table: Table,
     row: Annotated[int, Option(metavar="K", min=0, help="The row to explain; the first is 0.")] = 0,
     classes: Annotated[
-        tuple[str, str] | None, Option(metavar="A B", help="Explain A against B. Default: the likeliest two.")
+        tuple[str, str] | None,
+        Option(
+            metavar="A B",
+            help="Explain A against B. Default: the positive class, or else the likeliest, against its rival.",
+        ),
     ] = None,
     positive: Positive = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a bar chart: .svg or .png.")] = None,
@@ -160,17 +164,17 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Print the probabilities given any findings, and the tests worth doing next."""
-    from banlearn.cli import showing
+    from banlearn.cli import asking
 
-    showing.query(model, findings or [], cost or [], as_json)
+    asking.query(model, findings or [], cost or [], as_json)
 
 
 @command("drift m.json new.csv")
 def drift(*, model: ModelPath, table: Table, as_json: Json = False, file: FileOptions) -> None:
     """Compare a table with the training rows: PSI, gaps and unseen values by column."""
-    from banlearn.cli import showing
+    from banlearn.cli import watching
 
-    showing.drift(model, table, as_json, file)
+    watching.drift(model, table, as_json, file)
 
 
 @command("report m.json -o model.html", "report m.json test.csv --positive bad -o model.html")

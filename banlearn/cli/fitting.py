@@ -5,7 +5,7 @@ from pathlib import Path
 
 from banlearn.cli.exporting import write_export
 from banlearn.cli.learners import for_file, learner_of
-from banlearn.cli.options import ColumnOptions, FileOptions, ModelOptions, check_outputs, given
+from banlearn.cli.options import ColumnChoices, FileOptions, ModelOptions, check_outputs, given
 from banlearn.cli.terminal import say, say_json, tell
 from banlearn.data.sources import Chunks
 from banlearn.export.formats import export_format
@@ -23,7 +23,7 @@ def fit(
     exports: list[Path],
     as_json: bool,
     file_options: FileOptions,
-    column_options: ColumnOptions,
+    column_options: ColumnChoices,
     model_options: ModelOptions,
 ) -> None:
     check_outputs([output, *exports] if output else exports, [table])

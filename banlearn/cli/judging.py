@@ -7,12 +7,11 @@ import numpy as np
 
 from banlearn import atomic
 from banlearn.cli.learners import for_file, learner_of
-from banlearn.cli.options import ColumnOptions, FileOptions, ModelOptions, check_outputs, given
+from banlearn.cli.options import ColumnChoices, FileOptions, ModelOptions, check_outputs, given
 from banlearn.cli.terminal import columns, say, say_json, tell
 from banlearn.data.cells import Cells
 from banlearn.data.chunk import Chunk
 from banlearn.data.schema import UnseenValues
-from banlearn.data.target import BINARY
 from banlearn.errors import BanlearnError
 from banlearn.export.model_file import read_model
 from banlearn.learning.knowledge import costs_of
@@ -26,26 +25,30 @@ from banlearn.report.holdout import judge
 from banlearn.report.metrics import details, headline
 from banlearn.report.page import page
 
+USUAL_FOLDS = 5
+
 
 def evaluate(
     table: str,
     target: str | None,
     path: Path | None,
     positive: str | None,
-    folds: int,
+    folds: int | None,
     as_json: bool,
     file_options: FileOptions,
-    column_options: ColumnOptions,
+    column_options: ColumnChoices,
     model_options: ModelOptions,
 ) -> None:
     if path is not None:
-        if unused := [name for name, value in given(column_options, model_options).items() if value is not False]:
+        fitting_options = given(column_options, model_options) | {"folds": folds or False}
+        if unused := [name for name, value in fitting_options.items() if value is not False]:
             raise BanlearnError(f"`model=` is fitted already, so it can't be used with `{unused[0]}=`.")
         result = _on_holdout(read_model(path), table, target, positive, file_options)
         heading = f"{path} on {result['rows']:,} rows"
     elif target is None:
         raise BanlearnError("Name the column to predict with `target=`, or a saved model with `model=`.")
     else:
+        folds = folds or USUAL_FOLDS
         options = ReadOptions(target, n_jobs=model_options.n_jobs, **given(file_options, column_options))
         result = _cross_validated(table, positive, folds, options, model_options)
         heading = f"{folds}-fold cross-validation on {result['rows']:,} rows"
@@ -75,9 +78,7 @@ def _cross_validated(
         learner = for_file(learner, file, label)
         chunk = Chunk.concatenate(list(file.chunks("Loading")))
     classes = chunk.target.classes
-    positive = 1 if len(classes) == BINARY else None
-    if label is not None:
-        positive = chunk.target.position(label, "positive")
+    positive = chunk.target.positive(label)
     costs = costs_of(learner.costs, chunk.target)
     probabilities = cross_validate(learner, chunk, folds)
     return {

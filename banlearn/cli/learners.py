@@ -64,7 +64,10 @@ def _bins(bins: list[str], cuts: list[str]) -> Any:
     if len(bins) == 1 and "=" not in bins[0] and not cuts:
         return _number(bins[0])
     counts = assignments(bins, "Beside other columns' bins or cuts, `bins=`", "COLUMN=N")
-    return {name: _number(text) for name, text in counts.items()} | _lists(cuts, "cuts")
+    cut_points = _lists(cuts, "cuts")
+    if both := counts.keys() & cut_points.keys():
+        raise BanlearnError(f"Both `bins=` and `cuts=` name {min(both)!r}.")
+    return {name: _number(text) for name, text in counts.items()} | cut_points
 
 
 def _directions(increasing: list[str], decreasing: list[str]) -> dict[str, int]:

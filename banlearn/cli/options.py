@@ -51,7 +51,7 @@ class FileOptions:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Outputs:
     """What `predict` is to write."""
 
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False
@@ -84,7 +84,7 @@ class SqlOptions:
 
 
 @dataclass(frozen=True)
-class ColumnOptions:
+class ColumnChoices:
     drop: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Leave it out. Repeatable.")] = None
     categorical: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Read it as categories. Repeatable.")] = None
     numeric: Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Cut it into ranges. Repeatable.")] = None

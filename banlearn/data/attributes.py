@@ -101,6 +101,8 @@ class Categories:
         """Each row's code, and the unseen values that were summed out."""
         if self.kind not in ("text", "number"):
             cells = Cells(self.kind, cells.numbers(self.name, self.kind))
+        elif cells.kind == "date" and self.kind == "text":  # it was trained on a Categorical of dates
+            cells = cells.with_values([value_label(each, "date") for each in cells.factorized[1]], "text")
         codes, values = cells.factorized
         found = np.array([self.find(plain(value), loosely) for value in values], np.intp)
         unknown = found == GAP

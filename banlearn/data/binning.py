@@ -10,7 +10,7 @@ from banlearn.data.attributes import Bins
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
 from banlearn.data.cuts import SortedColumn, rows_by_class
-from banlearn.data.given_cuts import given_codes, given_cuts
+from banlearn.data.given_cuts import given_cuts, given_special
 from banlearn.data.identifiers import numbers_the_rows
 from banlearn.data.options import ColumnOptions, by_column
 from banlearn.data.sources import Source
@@ -48,14 +48,14 @@ def learn_bins(source: Source, survey: Survey, names: list[str], options: Column
 
     def bins_of(name: str) -> Bins | None:
         tally = survey.tallies[name]
-        codes = given_codes(special[name], name, tally) if name in special else ()
-        uncut = Bins(name, tally.kind, (), origin=tally.origin, special=codes)
-        if (cuts := given_cuts(given_bins.get(name), name, tally)) is not None:
-            return replace(uncut, cuts=cuts, fixed=True)
         pieces = [part.numbers[name] for part in parts]
         numbers = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-        if codes:
+        uncut = Bins(name, tally.kind, (), origin=tally.origin)
+        if name in special:
+            uncut = replace(uncut, special=given_special(special[name], name, tally, numbers))
             numbers = np.where(np.isin(numbers, list(uncut.special_levels)), np.nan, numbers)
+        if (cuts := given_cuts(given_bins.get(name), name, tally)) is not None:
+            return replace(uncut, cuts=cuts, fixed=True)
         column = SortedColumn(numbers, classes, weights)
         beside_others = len(columns) > 1 and not tally.origin
         if tally.kind == "number" and name not in numeric and numbers_the_rows(column, name, beside_others):

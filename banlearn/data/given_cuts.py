@@ -20,17 +20,20 @@ def given_cuts(given: Any, name: str, tally: Tally) -> tuple[float, ...] | None:
     cuts = cuts[~np.isinf(cuts)]  # pandas.cut wants the outer edges, and here they go without saying
     if np.isnan(cuts).any() or (np.diff(cuts) <= 0).any() or len(cuts) >= MAX_LEVELS:
         raise BanlearnError(
-            f"For {name!r}, `bins=` must give a number of bins from 2 to {MAX_LEVELS:,}, or cut points that are "
-            f"{tally.kind}s in rising order; got {given!r}."
+            f"{name!r} takes a number of bins from 2 to {MAX_LEVELS:,}, or cut points that are {tally.kind}s in "
+            f"rising order; got {given!r}."
         )
     return tuple(cuts.tolist())
 
 
-def given_codes(given: Any, name: str, tally: Tally) -> tuple[float, ...]:
+def given_special(given: Any, name: str, tally: Tally, numbers: np.ndarray) -> tuple[float, ...]:
+    """As the column's `numbers` hold them: 32-bit floats make 100000000 of 99999999."""
     codes = _numbers(given if np.iterable(given) and not isinstance(given, str) else [given], name, tally)
     if not np.isfinite(codes).all():
         raise BanlearnError(f"For {name!r}, `special=` must list {tally.kind}s; got {given!r}.")
-    return tuple(np.unique(codes).tolist())
+    narrowed = codes.astype(np.float32)
+    was_narrowed = (codes % 1 == 0) & ~np.isin(codes, numbers) & np.isin(narrowed, numbers)
+    return tuple(np.unique(np.where(was_narrowed, narrowed, codes)).tolist())
 
 
 def _numbers(values: Any, name: str, tally: Tally) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Names for an attribute's levels, and when two texts name the same thing."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,6 +10,8 @@ from banlearn.data.cells import LARGEST, Kind, Value, plain, value_label
 
 SHOWN_DIGITS = 3
 NAMED_MEMBERS = 2  # a group of categories is known by its commonest few
+
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ t](\d\d:\d\d)(?:(:\d\d)(?:\.0+)?)?)?")
 
 
 def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str]:
@@ -60,8 +63,10 @@ def caseless(text: str) -> str:
 
 
 def loose_text(value: Value) -> str:
-    """As `caseless`, and also the same for every way to write a number or a truth value."""
+    """As `caseless`, and also the same for every way to write a number, a truth value or an ISO date."""
     text = caseless(str(value))
+    if moment := _MOMENT.fullmatch(text):
+        return f"{moment[1]} {moment[2] or '00:00'}{moment[3] or ':00'}"
     try:
         return str(int(text) if text.isdecimal() else plain(float(text)))
     except ValueError:

@@ -1,5 +1,6 @@
 """The options that say how columns become attributes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -73,11 +74,14 @@ def by_column(given: Any, names: Sequence[str], option: str) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise BanlearnError(f"`{option}=` must be a dict by column; got {given!r}.")
     keys = [int(key) if str(key).isdecimal() and str(key) not in names else key for key in given]
-    return {column_name(key, names, option): value for key, value in zip(keys, given.values(), strict=True)}
+    columns = [column_name(key, names, option) for key in keys]
+    if repeated := [name for name, times in Counter(columns).items() if times > 1]:
+        raise BanlearnError(f"`{option}=` names {repeated[0]!r} twice.")
+    return {name: value for name, value in zip(columns, given.values(), strict=True) if value is not None}
 
 
 def is_whole(value: Any, low: int, high: int) -> bool:
-    return isinstance(value, Integral) and low <= int(value) <= high
+    return isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high
 
 
 def column_names(given: Any, names: Sequence[str], option: str) -> set[str]:
@@ -92,6 +96,6 @@ def column_name(item: Any, names: Sequence[str], option: str) -> str:
     """The column that the user means by a name or a position."""
     if str(item) in names:
         return str(item)
-    if is_whole(item, 0, len(names) - 1) and not isinstance(item, bool):
+    if is_whole(item, 0, len(names) - 1):
         return names[item]
     raise BanlearnError(f"`{option}=` names {item!r}, which is not a column. The columns are {listing(names, 30)}.")

@@ -35,6 +35,12 @@ class Target:
             )
         return texts.index(str(plain(label)))
 
+    def positive(self, label: Any) -> int | None:
+        """That class's position or, without one, the second's of two."""
+        if label is not None:
+            return self.position(label, "positive")
+        return 1 if len(self.classes) == BINARY else None
+
     def merge(self, other: "Target") -> "Target":
         new = other.classes[self.positions(other.classes) < 0]
         if not len(new):

@@ -19,7 +19,9 @@ from banlearn.data.sources import Chunks, Source
 from banlearn.data.table import Table, as_table
 from banlearn.errors import BanlearnError
 from banlearn.estimators.lazy import lazily
+from banlearn.estimators.tables import spelling_of
 from banlearn.model.model import Model
+from banlearn.model.records import Spelling
 from banlearn.report.summary import ShownStructure
 
 
@@ -71,10 +73,10 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         """
         if is_dask(X) or is_dask(y):
             return self._fit(Partitions.of(X, y, sample_weight))
-        return self._fit(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs)))
+        return self._fit(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs)), spelling_of(X))
 
     @abstractmethod
-    def _fit(self, source: Source) -> Self: ...
+    def _fit(self, source: Source, spelling: Spelling | None = None) -> Self: ...
 
     def _adopt(self, model: Model) -> Self:
         """The only place where fitted attributes change, so that a failed fit changes none."""

@@ -47,7 +47,8 @@ class ReadableBAN(BaseBAN):
         ----------
         X : DataFrame or array-like of shape (n_rows, n_columns)
         classes : (label, label), optional
-            Explain the first against the second. By default, each row's most probable class against its runner-up.
+            Explain the first against the second or, if that is None, against each row's most probable other class.
+            By default, each row's most probable class against its runner-up.
 
         Returns
         -------
@@ -107,7 +108,7 @@ class ReadableBAN(BaseBAN):
         pdo : float, default=20
             The points that double the odds.
         good : label, optional
-            The class that a high score stands for. By default the second of the two.
+            The class that a high score stands for. By default the commoner of the two.
 
         Returns
         -------

@@ -1,6 +1,7 @@
 """Read a table file into a DataFrame."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from banlearn.atomic import AnyPath
 from banlearn.data.frames import as_column
 from banlearn.errors import BanlearnError
 from banlearn.model.model import Model
+from banlearn.model.records import Spelling
 from banlearn.reading.options import ReadOptions
 from banlearn.reading.prediction_file import PredictionFile
 from banlearn.reading.table_file import TableFile
 from banlearn.reading.training_file import TrainingFile
+
+SPELLING_KEY = "banlearn_spelling"
 
 
 def read_table(
@@ -67,6 +71,7 @@ def read_table(
     Returns
     -------
     DataFrame
+        Its `attrs` note any gap markers, date order and the like, so that a model fitted on it reads new files alike.
 
     Raises
     ------
@@ -93,7 +98,16 @@ def read_table(
         with PredictionFile.open(path, options) as rows:
             return _as_frame(rows).reindex(columns=model.schema.columns)
     with TrainingFile.open(path, options) as file:
-        return _as_frame(file).rename(columns={file.target: target})
+        frame = _as_frame(file).rename(columns={file.target: target})
+    if file.spelling != Spelling():
+        frame.attrs[SPELLING_KEY] = asdict(file.spelling)
+    return frame
+
+
+def spelling_of(X: Any) -> Spelling | None:
+    """How the file was written, if X or the frame that it was cut from came from `read_table`."""
+    entry = X.attrs.get(SPELLING_KEY) if isinstance(X, pd.DataFrame) else None
+    return None if entry is None else Spelling(**entry)
 
 
 def _model_of(estimator: Any) -> Model:

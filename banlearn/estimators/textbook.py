@@ -14,6 +14,7 @@ from banlearn.estimators.base import training_chunk
 from banlearn.estimators.usable import UsableBAN
 from banlearn.learning.textbook import Memory, TextbookLearner
 from banlearn.model.model import Model
+from banlearn.model.records import Spelling
 
 
 class BANClassifier(UsableBAN):
@@ -120,8 +121,8 @@ class BANClassifier(UsableBAN):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, source: Source) -> Self:
-        return self._adopt(*TextbookLearner(**self.get_params()).learn_and_remember(source))
+    def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
+        return self._adopt(*TextbookLearner(**self.get_params(), spelling=spelling).learn_and_remember(source))
 
     def _adopt(self, model: Model, memory: Memory | None = None) -> Self:
         self._memory = memory

@@ -9,6 +9,7 @@ from banlearn.data.sources import Source
 from banlearn.estimators.usable import UsableBAN
 from banlearn.learning.tuned import TunedLearner
 from banlearn.model.model import Model
+from banlearn.model.records import Spelling
 
 
 class TunedBANClassifier(UsableBAN):
@@ -81,8 +82,8 @@ class TunedBANClassifier(UsableBAN):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, source: Source) -> Self:
-        return self._adopt(TunedLearner(**self.get_params()).learn(source))
+    def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
+        return self._adopt(TunedLearner(**self.get_params(), spelling=spelling).learn(source))
 
     def _adopt(self, model: Model) -> Self:
         self.tuning_ = model.tuning

@@ -21,6 +21,7 @@ class Matching:
     """
 
     attribute: Attribute
+    gap_texts: list[str]
     exact: dict[str, int] | dict[float, int]
     cuts: tuple[float, ...] | None = None
 
@@ -33,7 +34,7 @@ def matchings(model: Model) -> list[Matching]:
 
 def _matching(attribute: Attribute, gap_texts: list[str]) -> Matching:
     if isinstance(attribute, Categories) and attribute.kind == "text":
-        return Matching(attribute, dict.fromkeys(gap_texts, attribute.gap_code) | _spellings(attribute))
+        return Matching(attribute, gap_texts, dict.fromkeys(gap_texts, attribute.gap_code) | _spellings(attribute))
     markers = pd.to_numeric(pd.Series(gap_texts if attribute.kind == "number" else []), errors="coerce").dropna()
     gaps = dict.fromkeys(map(float, markers), attribute.gap_code)
     if isinstance(attribute, Bins):
@@ -46,19 +47,20 @@ def _matching(attribute: Attribute, gap_texts: list[str]) -> Matching:
             "Subtract a constant from it, or make it text, and fit again."
         )
     if isinstance(attribute, Bins):
-        return Matching(attribute, attribute.special_levels | gaps, attribute.cuts)
+        return Matching(attribute, gap_texts, attribute.special_levels | gaps, attribute.cuts)
     if attribute.is_quantity:
-        return Matching(attribute, gaps, tuple(attribute.midpoints))
+        return Matching(attribute, gap_texts, gaps, tuple(attribute.midpoints))
     levels = dict(zip(map(float, attribute.values), attribute.value_codes, strict=True))
     stored = {number: level for value, level in levels.items() for number in as_stored(value)}
-    return Matching(attribute, gaps | stored | levels)
+    return Matching(attribute, gap_texts, gaps | stored | levels)
 
 
 def _spellings(attribute: Categories) -> dict[str, int]:
-    """Each value's text, and what an engine makes of it if it holds the column as numbers or as truth values."""
+    """Each value's text, and what an engine makes of it if it holds the column as numbers, truth values or dates."""
     texts = [str(value) for value in attribute.values]
-    numbers = pd.Series([loose_text(text) for text in texts], dtype=object)
-    numbers = numbers[pd.to_numeric(numbers, errors="coerce").notna()]
-    whole = [f"{text}.0" for text in numbers if text.removeprefix("-").isdecimal()]
-    found = {text: attribute.find(text, loosely=True) for text in [*texts, *numbers, *whole, "true", "false"]}
+    typed = [text for text in map(loose_text, texts) if text.lstrip("-")[:1].isdecimal()]
+    as_floats = [f"{text}.0" for text in typed if text.removeprefix("-").isdecimal()]
+    as_days = [text.removesuffix(" 00:00:00") for text in typed]
+    spellings = [*texts, *typed, *as_floats, *as_days, "true", "false"]
+    found = {text: attribute.find(text, loosely=True) for text in spellings}
     return {text: level for text, level in found.items() if level != GAP}

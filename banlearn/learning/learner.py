@@ -21,7 +21,7 @@ from banlearn.model.model import Model
 from banlearn.model.network import Network
 from banlearn.model.records import Spelling, TrainingCounts, Tuning
 from banlearn.model.structure import Structure
-from banlearn.model.subtypes import Subtypes
+from banlearn.model.subtypes import Subtypes, class_log_prior
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +98,7 @@ class Learner(ABC):
 def _with_prior(network: Network, subtypes: Subtypes | None, prior: np.ndarray) -> Network:
     """Changed so that P(class) is the user's prior, once any subtypes have tilted it."""
     if subtypes is not None:
-        tilted = subtypes.network(network).prior.reshape(len(prior), -1).sum(1)
+        tilted = np.exp(class_log_prior(subtypes.network(network), len(prior)))
         prior = prior * network.prior / tilted
     return replace(network, prior=prior / prior.sum())
 

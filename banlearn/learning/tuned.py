@@ -14,14 +14,16 @@ from banlearn.counting.row_counts import RowCounts
 from banlearn.data.attributes import Bins
 from banlearn.data.discovery import discover, take_survey
 from banlearn.data.options import ColumnOptions, is_whole
+from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
+from banlearn.data.weights import Weighing
 from banlearn.errors import BanlearnError, check_choice
 from banlearn.learning.knowledge import Knowledge
 from banlearn.learning.learner import Learner
 from banlearn.learning.measuring import measure
 from banlearn.learning.tuning.copies import DistinctRows
-from banlearn.learning.tuning.monotonic import directions_of, in_order, without_arcs
+from banlearn.learning.tuning.monotonic import Directions, directions_of, in_order, without_arcs
 from banlearn.learning.tuning.ordering import Ordering
 from banlearn.learning.tuning.preparing import Observations, fine_positions, with_telling_gaps
 from banlearn.learning.tuning.subtypes.profiles import profiles
@@ -60,29 +62,24 @@ class TunedLearner(Learner):
         survey = take_survey(source, options)
         if survey.weighing.doubtful:
             survey = replace(survey, weighing=replace(survey.weighing, whole=False))
-        schema = discover(source, survey, options)
-        directions = directions_of(self.monotonic_cst, schema, self.max_levels)
-        schema = _with_fixed_cuts(in_order(schema, directions), options.given_bins(schema.columns))
-        knowledge = self.knowledge(schema)
-        knowledge = replace(knowledge, constraints=without_arcs(knowledge.constraints, directions, schema))
-        rows = gather(source, schema, thread_count(self.n_jobs, survey.n_rows * len(schema.attributes)))
+        discovered = discover(source, survey, options)
+        directions = directions_of(self.monotonic_cst, discovered, self.max_levels)
+        schema = _with_fixed_cuts(in_order(discovered, directions), options.given_bins(discovered.columns))
+        knowledge = without_arcs(self.knowledge(schema), directions, schema)
+        threads = thread_count(self.n_jobs, survey.n_rows * len(schema.attributes))
 
-        progress.report("Looking for copies of rows", 0)
-        distinct = DistinctRows.of_weighed(rows, survey.weighing)
-        ordering = Ordering.by_content(schema, distinct.rows)
-        distinct = DistinctRows.of(ordering.rows(distinct.rows), distinct.copies)
-        observations = Observations.of(ordering.schema(schema), distinct, options.cut_rules(schema.columns))
+        ordering, observations = _observations(gather(source, schema, threads), schema, survey.weighing, options)
         rng = np.random.default_rng(options.seed)
         whole = observations.dealt(self.max_levels, rng)
         if self.missing == "auto":
             whole = with_telling_gaps(whole, observations, self.max_levels)
-
         constraints = knowledge.constraints.among(ordering.attributes.tolist())
-        sign = -1 if ordering.classes[0] else 1
-        directions = {ordering.places[i]: sign * direction for i, direction in directions.items()}
-        tuned = tune(whole, constraints, directions, n_subtypes, self._merges_bins, rng)
-        n_rows = survey.weighing.total if survey.weighing.whole else survey.n_rows
-        return self._as_model(tuned, ordering.inverse(tuned.whole.schema), knowledge, float(n_rows))
+        tuned = tune(whole, constraints, ordering.directions(directions), n_subtypes, self._merges_bins, rng)
+
+        back = ordering.inverse(tuned.whole.schema)
+        # Tuning coded grouped values out of fold, so the rows are counted again as the model reads them.
+        rows = gather(source, back.schema(tuned.whole.schema), threads)
+        return self._as_model(tuned, back, knowledge, directions, RowCounts(rows).as_rows(survey.weighing))
 
     @property
     def _merges_bins(self) -> bool:
@@ -105,17 +102,18 @@ class TunedLearner(Learner):
             options = replace(options, default_rule=fine_positions)
         return replace(options, max_levels=MAX_LEVELS)  # tuning groups the values, so none are pooled before it
 
-    def _as_model(self, tuned: Tuned, back: Ordering, knowledge: Knowledge, n_rows: float) -> Model:
+    def _as_model(
+        self, tuned: Tuned, back: Ordering, knowledge: Knowledge, directions: Directions, counts: RowCounts
+    ) -> Model:
         schema = back.schema(tuned.whole.schema)
         network = back.network(tuned.network)
         subtypes = None if tuned.subtypes is None else back.subtypes(tuned.subtypes)
         order = back.attributes
         scored = tuned.scored
-        weights = tuned.whole.weights * n_rows / tuned.whole.weights.sum()
-        counts = RowCounts(replace(back.rows(tuned.whole.rows), weights=weights))
+        n_rows = round(float(counts.classes.sum()))
         structure = replace(
             measure(schema, network.forest, counts, Score()),
-            n_rows=n_rows,
+            n_rows=float(n_rows),
             tuned=True,
             n_subtypes=1 if subtypes is None else len(subtypes),
             gains=n_rows * tuned.arc_worth[order],
@@ -130,12 +128,24 @@ class TunedLearner(Learner):
             attribute_weights=dict(zip(schema.names, scored.arcs.counted.powers[order].tolist(), strict=True)),
             bins={each.name: each.n_ordered for each in schema.attributes if isinstance(each, Bins)},
             interactions=[schema.names[i] for i in np.flatnonzero(scored.arcs.interacts[order])],
+            monotonic={schema.names[i]: direction for i, direction in directions.items()},
         )
         if subtypes is not None:
             rows = back.rows(tuned.whole.at_most(PROFILED_ROWS, np.random.default_rng(0)).rows)
             tuning = replace(tuning, subtypes=len(subtypes), profiles=profiles(schema, network, subtypes, rows))
         pair_gains = scored.arcs.pair_gains[np.ix_(order, order)] if len(order) <= MAX_POSTERIOR_ATTRIBUTES else None
         return self.assemble(structure, network, counts, knowledge, pair_gains, tuning, subtypes)
+
+
+def _observations(
+    rows: Rows, schema: Schema, weighing: Weighing, options: ColumnOptions
+) -> tuple[Ordering, Observations]:
+    """The rows without their copies, in an order of their own."""
+    progress.report("Looking for copies of rows", 0)
+    distinct = DistinctRows.of_weighed(rows, weighing)
+    ordering = Ordering.by_content(schema, distinct.rows)
+    ordered = DistinctRows.of(ordering.rows(distinct.rows), distinct.copies)
+    return ordering, Observations.of(ordering.schema(schema), ordered, options.cut_rules(schema.columns))
 
 
 def _with_fixed_cuts(schema: Schema, names: Mapping[str, Any]) -> Schema:

@@ -4,7 +4,6 @@ import numpy as np
 
 from banlearn.data.schema import UnseenValues
 from banlearn.data.table import Table
-from banlearn.data.target import BINARY
 from banlearn.model.model import Model
 
 
@@ -15,10 +14,8 @@ def by_threshold(probabilities: np.ndarray, positive: int, threshold: float) -> 
 
 
 def explained_pair(model: Model, positive: int | None) -> list[object] | None:
-    """Of two classes, the positive one against the other, so that a sign means the same in every row."""
-    if positive is None or len(model.classes) != BINARY:
-        return None
-    return [model.classes[positive], model.classes[1 - positive]]
+    """The positive class against each row's most probable other, so that a sign means the same in every row."""
+    return None if positive is None else [model.classes[positive], None]
 
 
 def reasons(model: Model, table: Table, positive: int | None, most: int) -> np.ndarray:

@@ -19,6 +19,7 @@ from banlearn.model.subtypes import Subtypes
 
 DRAWN_ROWS = 2_000  # from the network, to average the subtypes' effects over
 EMPTY_CELL_SHARE = 1e-9  # keeps a level without rows in the equations
+ROUNDING = 1e-20  # a smaller square is floating-point noise
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Effects:
     interaction: dict[int, np.ndarray]  # by the arc's child
     in_patterns: dict[int, np.ndarray]  # spread[c, x]
     cells: list[np.ndarray]
+    shares: list[np.ndarray]  # of the rows, by level
 
     @classmethod
     def of(cls, model: Model) -> "Effects":
@@ -52,17 +54,16 @@ class Effects:
                 in_patterns[i] = changes.std(2)
         means = [effect @ share for effect, share in zip(main, shares, strict=True)]
         main = [effect - mean[:, None] for effect, mean in zip(main, means, strict=True)]
-        return cls(_centred(network.log_prior) + sum(means), main, interaction, in_patterns, cells)
+        return cls(_centred(network.log_prior) + sum(means), main, interaction, in_patterns, cells, shares)
 
     def importances(self, model: Model) -> np.ndarray:
         """Each attribute's root mean square effect, with half of each of its arcs' squares, as shares of the total."""
-        shares = [each.sum(0) for each in self.cells]
-        squares = np.array([(effect**2 @ share).sum() for effect, share in zip(self.main, shares, strict=True)])
+        squares = np.array([(effect**2 @ share).sum() for effect, share in zip(self.main, self.shares, strict=True)])
         for parent, child in model.network.forest.arcs:
             squares[[parent, child]] += (self.interaction[child] ** 2 * self.cells[child]).sum() / 2
         for i, spread in self.in_patterns.items():
-            squares[i] += (spread**2 @ shares[i]).sum() / 2
-        sizes = np.sqrt(squares.round(20))
+            squares[i] += (spread**2 @ self.shares[i]).sum() / 2
+        sizes = np.sqrt(np.where(squares > ROUNDING, squares, 0))
         return sizes / sizes.sum() if sizes.any() else np.ones(len(sizes)) / max(len(sizes), 1)
 
 

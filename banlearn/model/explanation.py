@@ -16,7 +16,7 @@ import numpy as np
 from banlearn.model.inference import Codes, GapMessages, in_runs, joint_log_likelihood, present_term
 from banlearn.model.log_tables import log_sum
 from banlearn.model.network import TINY, Network, log
-from banlearn.model.subtypes import class_scores, subtype_shares
+from banlearn.model.subtypes import class_log_prior, subtype_shares
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Decision:
 def log_odds_terms(network: Network, codes: Codes, pairs: np.ndarray, n_classes: int) -> np.ndarray:
     """terms[n] sums to the log-odds of class pairs[n, 0] against pairs[n, 1]: the prior's, then each attribute's."""
     shares = subtype_shares(network, n_classes)
-    log_prior = class_scores(network.log_prior[:, None], n_classes)[:, 0]
+    log_prior = class_log_prior(network, n_classes)
 
     def terms(columns: Codes, size: int) -> np.ndarray:
         *run, first, second = columns

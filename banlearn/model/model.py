@@ -58,17 +58,22 @@ class Model:
         """The smallest network that gives their exact answers."""
         return self.network if self.subtypes is None or self.subtypes.only_for_gaps else self.components
 
+    @property
+    def probability_names(self) -> list[str]:
+        """Of the columns in a table of predictions."""
+        return [f"P({label})" for label in self.classes]
+
+    @property
+    def class_prior(self) -> np.ndarray:
+        return self.components.prior.reshape(len(self.classes), -1).sum(1)
+
     @cached_property
     def class_index(self) -> pd.Index:
         return pd.Index(self.classes, name=self.schema.target.name)
 
     def positive_class(self, label: Any = None) -> int | None:
         """The class that odds and thresholds are about: that one, the model's own, or else the second of two."""
-        if label is not None:
-            return self.schema.target.position(label, "positive")
-        if self.positive is None and len(self.classes) == BINARY:
-            return 1
-        return self.positive
+        return self.positive if label is None and self.positive is not None else self.schema.target.positive(label)
 
     def _by_network(self, codes: Codes, n_rows: int) -> Iterator[tuple[Network, np.ndarray | slice]]:
         """The rows, by the smallest network that gives their exact answers."""
@@ -136,13 +141,17 @@ class Model:
         return terms
 
     def _class_pairs(self, ranking: np.ndarray, classes: Sequence[Any] | None) -> np.ndarray:
-        """For each row, the two given classes, or else its two that rank highest."""
+        """For each row, the two given classes, or its two that rank highest. A second of None is the best other."""
         if len(self.classes) < BINARY:
             raise BanlearnError("The model has one class, so there are no odds to explain.")
         if classes is None:
             return np.argsort(-ranking, kind="stable")[:, :BINARY]
-        if isinstance(classes, str) or len(classes) != BINARY:
+        if np.shape(classes) != (BINARY,):
             raise BanlearnError(f"`classes=` must be a pair of labels; got {classes!r}.")
+        if classes[1] is None:
+            first = self.schema.target.position(classes[0], "classes")
+            others = np.where(np.arange(len(self.classes)) == first, -np.inf, ranking)
+            return np.column_stack([np.full(len(ranking), first), others.argmax(1)])
         return np.tile([self.schema.target.position(label, "classes") for label in classes], (len(ranking), 1))
 
     # Describing
@@ -151,9 +160,8 @@ class Model:
         """P(attribute | class, subtype, parent), P(subtype | class), or the class prior."""
         network = self.components
         given = [self.class_index]
-        by_subtype = network.prior.reshape(len(self.classes), -1)
         if name == self.schema.target.name:
-            return pd.DataFrame([by_subtype.sum(1)], ["prior"], given[0])
+            return pd.DataFrame([self.class_prior], ["prior"], given[0])
         if self.subtypes is not None:
             given.append(pd.RangeIndex(1, len(self.subtypes) + 1, name=self.structure.subtype_name))
             if name == self.structure.subtype_name:

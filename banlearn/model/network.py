@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,15 @@ SLOW_WIDTH = 3  # numpy's take has fast paths for rows of 1, 2 and 4 floats
 
 def log(probabilities: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(probabilities, TINY))
+
+
+class _Stacked(NamedTuple):
+    """All the tables' logs in one array, so that a row takes one lookup."""
+
+    cells: np.ndarray  # [cell, c]
+    starts: np.ndarray  # each table's first cell
+    parents: np.ndarray
+    steps: np.ndarray  # the cells from one level of the parent to the next; 0 for a root
 
 
 @dataclass(frozen=True)
@@ -39,13 +49,15 @@ class Network:
         return [np.pad(each, ((0, 0), (0, 1))) for each in cells] if len(self.prior) == SLOW_WIDTH else cells
 
     @cached_property
-    def _stacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """All the tables' logs as [cell, c]; and for each table its first cell, its parent and the step per parent."""
+    def _stacked(self) -> _Stacked:
         cells = [log(table).reshape(len(table), -1).T for table in self.tables]
+        parents = np.zeros(len(cells), np.intp)
+        steps = np.zeros(len(cells), np.intp)
+        for parent, child in self.forest.arcs:
+            parents[child] = parent
+            steps[child] = self.tables[child].shape[2]
         starts = np.cumsum([0, *map(len, cells)])[:-1]
-        parents = np.array([parent or 0 for parent in self.forest.parents], np.intp)
-        steps = np.array([table.shape[2] * (table.shape[1] > 1) for table in self.tables], np.intp)
-        return np.vstack([np.zeros((0, len(self.prior))), *cells]), starts, parents, steps
+        return _Stacked(np.vstack([np.zeros((0, len(self.prior))), *cells]), starts, parents, steps)
 
     def log_joint(self, levels: np.ndarray) -> np.ndarray:
         """ln P(c, row) for one row without gaps."""

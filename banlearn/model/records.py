@@ -55,6 +55,8 @@ class Tuning:
         The number of bins for each column that was cut.
     interactions : list of str
         The attributes whose arc was chosen because the pair predicts the class better together.
+    monotonic : dict
+        By column, 1 or -1: the way that it moves the probability of the second class.
     subtypes : int
         The states of the hidden node; 1 if there is none.
     profiles : list of Profile
@@ -69,6 +71,7 @@ class Tuning:
     attribute_weights: dict[str, float]
     bins: dict[str, int]
     interactions: list[str]
+    monotonic: dict[str, int] = field(default_factory=dict)
     subtypes: int = 1
     profiles: list[Profile] = field(default_factory=list)
 

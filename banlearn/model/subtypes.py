@@ -58,3 +58,8 @@ def subtype_shares(components: Network, n_classes: int) -> np.ndarray:
     """P(h | c), as [c, h]."""
     logs = components.log_prior.reshape(n_classes, -1)
     return np.exp(logs - log_sum(logs, 1))
+
+
+def class_log_prior(components: Network, n_classes: int) -> np.ndarray:
+    """ln P(c)"""
+    return class_scores(components.log_prior[:, None], n_classes)[:, 0]

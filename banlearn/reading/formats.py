@@ -36,7 +36,7 @@ def open_sheet(path: Path, options: ReadOptions) -> Iterator[Sheet]:
         if suffix in (".parquet", ".pq"):
             yield open_parquet(path)
         elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            yield open_workbook(stream, options)
+            yield open_workbook(stream, suffix, options)
         else:
             stream = io.BufferedReader(stream)
             text = io.TextIOWrapper(

@@ -94,6 +94,8 @@ def find_columns(wanted: Iterable[str], names: list[str], complaint: str) -> lis
     matches = [[name] if name in exact else alike.pop(name_key(name), []) for name in wanted]
     if absent := [name for name, found in zip(wanted, matches, strict=True) if len(found) != 1]:
         cure = " If it has no header, pass `header=False`." * (len(absent) == len(wanted))
+        if any("," in name for name in absent):
+            cure = " To name several columns, repeat the option."
         raise BanlearnError(
             f"The table has no column {listing(absent)}, {complaint}. It has {listing(names, 30)}.{cure}"
         )

@@ -17,23 +17,19 @@ from banlearn.reading.sheet import Block, Sheet, mixed_cells
 _BARE_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def open_workbook(stream: BinaryIO, options: ReadOptions) -> Sheet:
+def open_workbook(stream: BinaryIO, suffix: str, options: ReadOptions) -> Sheet:
     calamine = require("python_calamine", "files")
     book = calamine.CalamineWorkbook.from_filelike(stream)
     visible = [each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible]
     if options.sheet not in (None, *book.sheet_names):
         raise BanlearnError(f"`sheet=` is {options.sheet!r}, but the sheets are {listing(book.sheet_names)}.")
-    page = _best_page(
-        [
-            book.get_sheet_by_name(name, load_merged_cells=True)
-            for name in ([options.sheet] if options.sheet else visible)
-        ],
-        options,
-    )
+    knows_merges = suffix != ".ods"  # calamine can't find an .ods file's merged cells
+    wanted_sheets = [options.sheet] if options.sheet else visible
+    page = _best_page([book.get_sheet_by_name(name, load_merged_cells=knows_merges) for name in wanted_sheets], options)
     grid = np.array(page.to_python(skip_empty_area=False, preserve_errors=True), object)
     _check_formulas(stream, grid)
     names, start = read_header(_texts(grid[:HEADER_ROWS]), options)
-    for (top, left), (bottom, _) in page.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (knows_merges and page.merged_cell_ranges) or ():
         if start <= top < len(grid) and left < len(names):
             grid[top : bottom + 1, left] = grid[top, left]
     grid = grid[start:]

@@ -121,8 +121,8 @@ class EffectTables:
 
 
 def good_class(model: Model) -> Any:
-    """What a high score stands for: the second class, unless the model names that as its positive one."""
-    return model.classes[0 if model.positive == 1 else -1]
+    """What a high score stands for: not the class that the user named as positive, and otherwise the commoner."""
+    return model.classes[model.class_prior.argmax() if model.positive is None else int(model.positive == 0)]
 
 
 def scorecard(model: Model, points: float, odds: float, pdo: float, good: Any = None) -> pd.DataFrame:

@@ -21,8 +21,8 @@ def judge(model: Model, probabilities: np.ndarray, labels: Cells, positive: int 
     codes = _class_codes(model, labels)
     probabilities = probabilities[codes != GAP]
     codes = codes[codes != GAP]
-    prior = np.tile(model.probability_table(model.schema.target.name).to_numpy(), (len(codes), 1))
-    rivals = {"tuned BAN" if model.tuning else "BAN": probabilities, "majority class": prior}
+    prior = np.tile(model.class_prior, (len(codes), 1))
+    rivals = {"tuned BAN" if model.tuning else "BAN": probabilities, "prior alone": prior}
     return {
         "rows": len(codes),
         "models": {name: headline(each, codes, model.costs, positive) for name, each in rivals.items()},

@@ -14,6 +14,7 @@ FLOOR = 1e-15  # the probability granted to a class that the training rows never
 CALIBRATION_BINS = 10
 THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 TOP_SHARES = (0.01, 0.05, 0.1)  # thresholds that flag so many rows, since a rare class may never reach the usual ones
+RARE = 0.05  # above this, the usual thresholds are close enough together
 
 
 def headline(
@@ -92,7 +93,7 @@ def _thresholds(hits: np.ndarray, chances: np.ndarray) -> list[dict[str, float]]
     """A row is flagged if its probability is at least the threshold."""
     for_top = [float(f"{cut:.2g}") for cut in np.quantile(chances, 1 - np.array(TOP_SHARES))]
     lines = []
-    for threshold in sorted({*THRESHOLDS, *(cut for cut in for_top if cut < THRESHOLDS[2])}):
+    for threshold in sorted({*THRESHOLDS, *(cut for cut in for_top if cut < RARE)}):
         flagged = chances >= threshold
         if flagged.any():
             precision, recall, *_ = metrics.precision_recall_fscore_support(hits, flagged, average="binary")

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from banlearn.data.options import by_column
 from banlearn.errors import BanlearnError
 from banlearn.limits import MAX_PAGE_ATTRIBUTES, MAX_PAGE_NUMBERS
 from banlearn.model.model import Model
@@ -35,12 +35,13 @@ def page(model: Model, evaluation: dict[str, Any] | None, positive: Any = None) 
     return templates.get_template("page.html").render(
         model=model,
         target=model.schema.target.name,
-        prior=model.probability_table(model.schema.target.name).iloc[0],
+        prior=pd.Series(model.class_prior, model.classes),
         forest=model.network.forest,
         depths=model.network.forest.depths,
         attributes=attributes,
         ranked=[attributes[i] for i in ranked],
         meaning=tables.meaning,
+        is_binary=tables.is_binary,
         reach=max((abs(level["effect"]) for each in attributes for level in each["levels"]), default=0) or 1,
         evaluation=evaluation,
         figures=evaluation and figure_tables(evaluation),
@@ -72,7 +73,7 @@ def _attribute(tables: EffectTables, i: int, importances: np.ndarray) -> dict[st
         effect = line["effect" if tables.is_binary else f"effect({label})"]
         rows, rate = (None if np.isnan(each) else each for each in (line["rows"], line[f"rate({label})"]))
         levels.append({"name": level, "class": label, "rows": rows, "rate": rate, "effect": effect})
-    shares = tables.effects.cells[i].sum(0)
+    shares = tables.effects.shares[i]
     interactions = table.filter(regex=r"^interaction\(")
     return {
         "position": i,
@@ -92,9 +93,7 @@ def _attribute(tables: EffectTables, i: int, importances: np.ndarray) -> dict[st
 
 def _direction(tables: EffectTables, name: str) -> int:
     """1 if the positive class's probability was made to rise with that column, -1 if to fall, and otherwise 0."""
-    columns = tables.model.schema.columns
-    given = tables.model.parameters.get("monotonic_cst") or {}
-    directions = dict(zip(columns, given, strict=True)) if isinstance(given, list) else by_column(given, columns, "")
+    directions = {} if tables.model.tuning is None else tables.model.tuning.monotonic
     return directions.get(name, 0) * (1 if tables.positive else -1)
 
 

@@ -111,7 +111,7 @@ def _tuning(tuning: Tuning) -> list[str]:
         f"  penalty on the other arcs                    {tuning.penalty:g}",
         f"  shrinkage of the tables                      {tuning.shrinkage:.3g}",
         f"  attribute weights                            {powers[0]:.2f} to {powers[-1]:.2f}",
-        f"  blend of three fits                          {blend}",
+        f"  weights of the three fits                    {blend}",
     ]
 
 

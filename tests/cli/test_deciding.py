@@ -106,3 +106,16 @@ def test_many_classes_need_a_positive_one_for_a_threshold(tmp_path):
     assert "needs --positive" in run("predict", path, DATA / "car.csv", "--threshold", 0.2, fails=True).stderr
     assert "Thresholds" not in run("evaluate", DATA / "car.csv", "--model", path).stdout
     assert "P(vgood)" in run("evaluate", DATA / "car.csv", "--model", path, "--positive", "vgood").stdout
+
+
+def test_with_many_classes_a_reason_is_about_the_positive_one(tmp_path):
+    X, y = load_data("car")
+    clf = BANClassifier().fit(X, y)
+    clf.save(path := tmp_path / "car.json")
+    why = json.loads(run("explain", path, DATA / "car.csv", "--positive", "vgood", "--json").stdout)
+    assert (why["first"], why["second"]) == ("vgood", "unacc")
+    scored = pd.read_csv(
+        io.StringIO(run("predict", path, DATA / "car.csv", "--positive", "vgood", "--reasons", 1).stdout)
+    )
+    strongest = max(why["terms"], key=lambda term: abs(term["nats"]))
+    assert scored.reason_1[0].endswith(f"({strongest['nats']:+.2f})")

@@ -1,5 +1,6 @@
 """Cut points, special codes and monotonic columns."""
 
+import warnings
 from functools import cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from banlearn import BANClassifier, BanlearnError, TunedBANClassifier, load
+from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
 from banlearn.learning import stream
 from tests.support import loans, parity_table, run, seeds, with_gaps
 
@@ -61,6 +62,8 @@ def test_dates_take_cuts_and_codes_as_text_and_float32_finds_its_code():
     clf = BANClassifier(bins={"day": ["2024-02-01"]}, special={"day": ["1900-01-01"], "dose": 99.9}).fit(X, [0, 1] * 30)
     assert clf.effect("day").rows.to_dict() == {"<=2024-02-01": 26, ">2024-02-01": 24, "1900-01-01": 10}
     assert clf.effect("dose").rows["99.9"] == 20
+    large = BANClassifier(special={0: [99_999_999]}).fit(np.float32([[99_999_999], [1], [2]] * 20), [0, 1] * 30)
+    assert large.effect("x0").rows.iloc[-1] == 20
 
 
 @cache
@@ -69,7 +72,8 @@ def constrained(name):
     if name == "patterns":
         X, y = parity_table()
         X = X.assign(noise=X.noise + (y == "odd") * np.sign(X.noise), flag=(X.hint > 1).astype(int))
-        return TunedBANClassifier(monotonic_cst={"noise": 1, "hint": 1, "flag": -1}).fit(X, y), X
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return TunedBANClassifier(monotonic_cst={"noise": 1, "hint": 1, "flag": -1}).fit(X, y), X
     X, y = loans()
     options = {"monotonic_cst": {"late": -1, "age": 1}, "special": {"late": [96, 98]}}
     return TunedBANClassifier(subtypes=name, **options).fit(X, y), X
@@ -106,6 +110,7 @@ def test_a_constraint_keeps_the_effect_that_obeys_it_and_frees_the_special_codes
         ({"special": [96]}, "`special=` must be a dict"),
         ({"special": {"late": [96]}, "categorical": ["late"]}, "`special=` name 'late'"),
         ({"monotonic_cst": {"agee": 1}}, "`monotonic_cst=` names 'agee'"),
+        ({"monotonic_cst": {"age": 1, 0: -1}}, "'age' twice"),
         ({"monotonic_cst": {"age": 2}}, "'age'.*got 2"),
         ({"monotonic_cst": {"home": 1}}, "'home' can't be monotonic"),
         ({"monotonic_cst": [1, 0]}, "2 entries for 4 columns"),
@@ -115,6 +120,11 @@ def test_a_constraint_keeps_the_effect_that_obeys_it_and_frees_the_special_codes
 def test_a_wrong_option_is_named(options, named):
     with pytest.raises(BanlearnError, match=named):
         TunedBANClassifier(**options).fit(*loans())
+
+
+def test_a_direction_meant_for_the_other_class_gets_a_warning():
+    with pytest.warns(DataWarning, match="against the direction given for 'late'"):
+        TunedBANClassifier(subtypes=1, monotonic_cst={"late": 1}, special={"late": [96, 98]}).fit(*loans())
 
 
 def test_monotonic_needs_two_classes():

@@ -144,6 +144,15 @@ def test_nan_and_an_imported_empty_cell_are_gaps(dialect, kind, gap):
     np.testing.assert_allclose(results, [clf.query({}), clf.query({"age": 70})])
 
 
+@pytest.mark.parametrize(("age", "day"), [("$1,200", "2024-01-02"), ("40", "01/02/2024")])
+def test_sqlite_stops_at_a_text_that_it_cannot_read(age, day):
+    X = pd.DataFrame({"age": np.arange(40) / 3, "day": pd.date_range("2024-01-01", periods=40)})
+    connection = connect("sqlite")
+    connection.execute("CREATE TABLE t AS SELECT ? AS age, ? AS day", (age, day))
+    with pytest.raises(sqlite3.OperationalError, match=r"banlearn needs plain (numbers in age|dates in day)"):
+        connection.execute(BANClassifier().fit(X, [0, 1] * 20).to_sql("t", "sqlite")).fetchall()
+
+
 def test_a_missing_column_is_an_error_even_in_sqlite(vote):
     connection = connect("sqlite")
     connection.execute("CREATE TABLE t (other)")
@@ -180,3 +189,11 @@ def test_the_command(vote, tmp_path):
     run("export", path, tmp_path / "m.sql", "--dialect", "postgres", "--table", "risk.votes", "--keep", "id")
     assert (tmp_path / "m.sql").read_text() == clf.to_sql("risk.votes", "postgres", ["id"]) + ";\n"
     assert "--table is only for" in run("export", path, tmp_path / "m.dot", "--table", "t", fails=True).stderr
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_categorical_of_dates_matches_plain_dates(dialect):
+    days = pd.DataFrame({"day": pd.to_datetime(["2024-04-01", "2024-05-01 09:30"] * 20, format="ISO8601")})
+    clf = BANClassifier().fit(days.astype("category"), [0, 1] * 20)
+    assert clf.query(days.iloc[0])[0] > 0.9
+    assert_agrees(dialect, clf, days[:2])

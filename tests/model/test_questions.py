@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier
+from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
 from tests.support import load_data, loans, random_table, run, seeds, with_gaps, with_random_subtypes
 
 
@@ -103,3 +103,15 @@ def test_the_command(tmp_path):
     assert "late" in run("query", path).stdout
     for slip, named in [("home=owned", "no value 'owned'"), ("age=old", "takes a number"), ("age", "COLUMN=VALUE")]:
         assert named in run("query", path, slip, fails=True).stderr
+
+
+def test_the_command_reads_findings_as_the_training_file_was_read(tmp_path):
+    X, y = loans(600)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(X.age * 4, "D")
+    written = X.assign(income=X.income.map("${:,.2f}".format), day=days.dt.strftime("%d/%m/%Y"), status=y)
+    written.to_csv(tmp_path / "t.csv", index=False)
+    run("fit", tmp_path / "t.csv", "-t", "status", "--na", "age=-999", "--bins", 4, "-o", tmp_path / "m.json")
+    typed = ["age=-999", "income=$45,200", "day=01/10/2024", "home=?"]
+    answer = json.loads(run("query", tmp_path / "m.json", *typed, "--json").stdout)["probabilities"]
+    expected = load(tmp_path / "m.json").query({"income": 45_200, "day": pd.Timestamp("2024-10-01")})
+    assert answer == pytest.approx(expected.to_dict())

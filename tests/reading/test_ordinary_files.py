@@ -195,3 +195,20 @@ def test_a_polars_enum_keeps_its_order():
     X = pl.DataFrame({"grade": pl.Series(["mid", "low", "high"], dtype=pl.Enum(["low", "mid", "high"]))})
     with warnings.catch_warnings(action="error"):
         assert list(BANClassifier().fit(X, [0, 0, 1]).probability_table("grade")) == ["low", "mid", "high"]
+
+
+def test_an_open_document_sheet_reads_as_its_csv():
+    table = pd.DataFrame({"dose": [1.5, 2, None], "class": ["a", "b", "a"]})
+    table.to_excel("t.ods", index=False)
+    table.to_csv("t.csv", index=False)
+    pd.testing.assert_frame_equal(read_table("t.ods"), read_table("t.csv"))
+
+
+def test_a_model_fitted_in_python_remembers_how_its_file_was_read():
+    days = pd.date_range("2024-01-01", periods=60).strftime("%d/%m/%Y")
+    table = pd.DataFrame({"score": [-9, 1.5, 2.5] * 20, "day": days, "class": ["a", "b"] * 30})
+    table.to_csv("train.csv", index=False)
+    table[:3].to_csv("new.csv", index=False)
+    X = read_table("train.csv", na=["-9"])
+    clf = BANClassifier().fit(X.drop(columns="class")[:50], X["class"][:50])
+    pd.testing.assert_frame_equal(read_table("new.csv", like=clf), X[["score", "day"]][:3])

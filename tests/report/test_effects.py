@@ -99,3 +99,17 @@ def test_a_format_1_model_has_effects_but_no_counts(tmp_path):
         clf.drift(read_table(table, like=clf))
     assert "format 1" in run("drift", path, table, fails=True).stderr
     clf.report(tmp_path / "old.html")
+
+
+def test_points_rise_with_the_commoner_class_whatever_its_label():
+    X, y = loans()
+    by_name, by_number = (BANClassifier().fit(X, labels).scorecard() for labels in (y, (y == "bad").astype(int)))
+    np.testing.assert_allclose(by_name.points, by_number.points)
+    assert by_name.points[by_name.attribute == "late"].iloc[0] > 0
+
+
+def test_grouped_categories_are_counted_as_the_model_reads_them():
+    X, y = loans(1500)
+    X["shop"] = [f"shop {k}" for k in np.random.default_rng(0).integers(700, size=len(X))]
+    clf = TunedBANClassifier(subtypes=1).fit(X, y)
+    assert clf.drift(X).psi.max() == 0 and clf.effect("shop").rows["(other)"] == 0

@@ -7,18 +7,20 @@ from banlearn.data.codes import GAP
 from banlearn.errors import BanlearnError
 from banlearn.export.matching import Matching
 from banlearn.export.sql.syntax import Syntax, case, double
+from banlearn.reading.parsing import NOT_A_NUMBER
 
 
 def level_names(attribute: Attribute, syntax: Syntax) -> list[str]:
     return [syntax.literal(str(level)) for level in attribute.levels]
 
 
-def value_of(attribute: Attribute, column: str, syntax: Syntax) -> str:
+def value_of(matching: Matching, column: str, syntax: Syntax) -> str:
     """The column as text, or as a number on the scale of the cuts."""
+    attribute = matching.attribute
     if attribute.kind == "text":
         return f"CAST({column} AS TEXT)"
     if syntax.is_sqlite:
-        return _in_sqlite(attribute, column)
+        return _in_sqlite(attribute, column, sorted({*matching.gap_texts, *NOT_A_NUMBER}), syntax)
     if attribute.kind == "number":
         return f"NULLIF({double(column)}, {double(syntax.literal('NaN'))})"
     if attribute.kind == "time":
@@ -27,15 +29,21 @@ def value_of(attribute: Attribute, column: str, syntax: Syntax) -> str:
     return double(f"EXTRACT(EPOCH FROM {column})")
 
 
-def _in_sqlite(attribute: Attribute, column: str) -> str:
-    if attribute.kind == "number":  # it would cast an empty text, or a word, to 0
-        number = f"CAST({column} AS REAL)"
-        return f"CASE WHEN {number} = {column} OR TYPEOF({column}) = 'integer' THEN {number} END"
-    if attribute.kind == "date":
-        return f"STRFTIME('%s', {column}) + (STRFTIME('%f', {column}) - STRFTIME('%S', {column}))"
-    raise BanlearnError(
-        f"SQLite has no type for the {attribute.kind}s in {attribute.name!r}. Make them numbers, and fit again."
-    )
+def _in_sqlite(attribute: Attribute, column: str, gap_texts: list[str], syntax: Syntax) -> str:
+    """SQLite would take a text that it can't read for 0 or NULL. A bad JSON path makes it stop, and say why."""
+    if attribute.kind == "number":
+        value = f"CAST({column} AS REAL)"
+        is_readable = f"{value} = {column} OR TYPEOF({column}) = 'integer'"
+    elif attribute.kind == "date":
+        value = f"STRFTIME('%s', {column}) + (STRFTIME('%f', {column}) - STRFTIME('%S', {column}))"
+        is_readable = f"{column} GLOB '????-??-??*' AND STRFTIME('%s', {column}) IS NOT NULL"
+    else:
+        raise BanlearnError(
+            f"SQLite has no type for the {attribute.kind}s in {attribute.name!r}. Make them numbers, and fit again."
+        )
+    is_gap = f"{column} IS NULL OR TRIM({column}) IN ({', '.join(map(syntax.literal, gap_texts))})"
+    complaint = syntax.literal(f"banlearn needs plain {attribute.kind}s in {attribute.name}, and found ")
+    return case("", [(is_gap, "NULL"), (is_readable, value)], f"JSON_EXTRACT('{{}}', {complaint} || {column})")
 
 
 def level_of(matching: Matching, column: str, syntax: Syntax) -> str:

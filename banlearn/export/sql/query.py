@@ -20,8 +20,8 @@ POSTGRES_NAME_BYTES = 63  # it cuts a longer name short
 
 def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
     syntax = Syntax(dialect)
-    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
-    outputs = ["prediction", *(f"P({label})" for label in model.classes)]
+    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, () if keep is None else keep)))
+    outputs = ["prediction", *model.probability_names]
     _check_size(model)
     _check_names([*keep, *outputs], syntax)
     _check_names([*model.schema.names, "ban_row", *_kept(keep)], syntax)
@@ -56,14 +56,14 @@ def _check_size(model: Model) -> None:
 
 
 def _check_names(names: list[str], syntax: Syntax) -> None:
-    is_postgres = syntax.wanted == "postgres"
+    is_postgres = syntax.target == "postgres"
     times = Counter(name if is_postgres else name.lower() for name in names)
     for name in names:
         if times[name if is_postgres else name.lower()] > 1:
-            raise BanlearnError(f"In {syntax.wanted}, two of the query's columns would be named {name!r}. Rename one.")
+            raise BanlearnError(f"In {syntax.target}, two of the query's columns would be named {name!r}. Rename one.")
         if not name or (is_postgres and len(name.encode()) > POSTGRES_NAME_BYTES):
             raise BanlearnError(
-                f"{syntax.wanted} can't name a column {name!r}, which is {len(name.encode())} bytes long."
+                f"{syntax.target} can't name a column {name!r}, which is {len(name.encode())} bytes long."
             )
 
 
@@ -78,9 +78,9 @@ def _values(model: Model, table: str, keep: list[str], syntax: Syntax) -> str:
             f"`table=` must be a table's name, such as 'applicants' or 'risk.applicants'; got {table!r}."
         )
     columns = [f"t.{syntax.name(name)} AS {alias}" for name, alias in zip(keep, _kept(keep), strict=True)]
-    for attribute in model.schema.attributes:
-        name = syntax.name(attribute.name)
-        columns.append(f"{value_of(attribute, f't.{name}', syntax)} AS {name}")
+    for matching in matchings(model):
+        name = syntax.name(matching.attribute.name)
+        columns.append(f"{value_of(matching, f't.{name}', syntax)} AS {name}")
     return select(columns or ["1 AS ban_row"], ".".join(map(syntax.name, table.split("."))) + " AS t")
 
 
@@ -123,7 +123,7 @@ def _normalising(model: Model, keep: list[str], summed: bool, syntax: Syntax) ->
         joined = "ban_scorecard AS s LEFT JOIN ban_summed AS g ON g.ban_row = s.ban_row"
         steps.append(syntax.step("ban_scores", select(["s.ban_row", *_kept(keep), *totals], joined), once=True))
         source = "ban_scores"
-    peak = syntax.extreme([f"score_{c}" for c in classes], greatest=True)
+    peak = syntax.greatest([f"score_{c}" for c in classes])
     chances = [f"{syntax.exp(f'score_{c} - {peak}')} AS chance_{c}" for c in classes]
     return [*steps, syntax.step("ban_chances", select(["ban_row", *_kept(keep), *chances], source), once=True)]
 
@@ -137,7 +137,7 @@ def _results(model: Model, keep: list[str], outputs: list[str], syntax: Syntax) 
             for costs in model.costs.T
         ]
     labels = [syntax.literal(plain(label)) for label in model.classes]
-    prediction = case(syntax.extreme(merits, greatest=True), zip(merits, labels, strict=True))
+    prediction = case(syntax.greatest(merits), zip(merits, labels, strict=True))
     results = [*_kept(keep), prediction, *(f"{chance} / ({' + '.join(chances)})" for chance in chances)]
     columns = [f"{result} AS {syntax.name(name)}" for result, name in zip(results, [*keep, *outputs], strict=True)]
     return select(columns, "ban_chances\nORDER BY ban_row")

@@ -18,12 +18,12 @@ class Syntax:
 
     def __init__(self, dialect: str) -> None:
         self.sqlglot = require("sqlglot", "sql")
-        self.wanted = {"postgresql": "postgres"}.get(str(dialect).lower(), str(dialect).lower())
+        self.target = {"postgresql": "postgres"}.get(str(dialect).lower(), str(dialect).lower())
         known = sorted(each.value for each in self.sqlglot.Dialects if each.value)
-        if self.wanted not in known:
+        if self.target not in known:
             raise BanlearnError(f"`dialect=` must be one of {listing(known, 50)}; got {dialect!r}.")
-        self.is_tested = self.wanted in TESTED
-        self.dialect = self.wanted if self.is_tested else "postgres"
+        self.is_tested = self.target in TESTED
+        self.dialect = self.target if self.is_tested else "postgres"
         self.is_sqlite = self.dialect == "sqlite"
 
     def name(self, name: str) -> str:
@@ -45,14 +45,13 @@ class Syntax:
     def score(self, nats: float) -> str:
         return self.number(round(float(nats), DECIMALS))
 
-    def extreme(self, values: list[str], greatest: bool) -> str:
+    def greatest(self, values: list[str]) -> str:
         if len(values) == 1:
             return values[0]
-        functions = ("MIN", "MAX") if self.is_sqlite else ("LEAST", "GREATEST")
-        return f"{functions[greatest]}({', '.join(values)})"
+        return f"{'MAX' if self.is_sqlite else 'GREATEST'}({', '.join(values)})"
 
     def exp(self, exponent: str) -> str:
-        return f"EXP({self.extreme([exponent, str(LEAST_EXPONENT)], greatest=True)})"
+        return f"EXP({self.greatest([exponent, str(LEAST_EXPONENT)])})"
 
     def step(self, name: str, query: str, once: bool = False) -> str:
         """A common table expression. With `once`, the engine may not work it out anew for each use."""
@@ -63,10 +62,10 @@ class Syntax:
             return query
         try:
             return self.sqlglot.transpile(
-                query, self.dialect, self.wanted, pretty=True, unsupported_level=self.sqlglot.ErrorLevel.RAISE
+                query, self.dialect, self.target, pretty=True, unsupported_level=self.sqlglot.ErrorLevel.RAISE
             )[0]
         except self.sqlglot.errors.SqlglotError as error:
-            raise BanlearnError(f"The dialect {self.wanted!r} can't hold this model's query: {error}") from error
+            raise BanlearnError(f"The dialect {self.target!r} can't hold this model's query: {error}") from error
 
 
 def double(expression: str) -> str:

@@ -14,9 +14,12 @@ from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.options import by_column
 from banlearn.data.schema import Schema
 from banlearn.data.target import BINARY
-from banlearn.errors import BanlearnError
+from banlearn.errors import BanlearnError, listing, warn
+from banlearn.learning.knowledge import Knowledge
 from banlearn.learning.tuning.scorecard import Scorecard
-from banlearn.search.constraints import Constraints
+
+CLEAR_EFFECT = 0.15  # nats, as a standard deviation over the rows; noise seldom reaches it
+ERASED_SHARE = 0.1
 
 Directions = dict[int, int]  # by attribute: 1 or -1
 
@@ -28,14 +31,14 @@ def directions_of(given: Any, schema: Schema, max_levels: int) -> Directions:
         given = dict(zip(schema.columns, given, strict=True))
     directions = {}
     for name, direction in by_column(given, schema.columns, "monotonic_cst").items():
-        if direction not in (-1, 0, 1):
+        if np.ndim(direction) or direction not in (-1, 0, 1):
             raise BanlearnError(f"For {name!r}, `monotonic_cst=` must be 1, 0 or -1; got {direction!r}.")
         if direction:
             _check_order(schema.attributes[schema.index(name)], max_levels)
             directions[schema.index(name)] = int(direction)
     if directions and len(schema.target.classes) != BINARY:
         raise BanlearnError(
-            f"`monotonic_cst=` needs two classes, and {schema.target.name!r} has {len(schema.target.classes)}."
+            f"A monotonic column needs two classes, and {schema.target.name!r} has {len(schema.target.classes)}."
         )
     return directions
 
@@ -60,12 +63,16 @@ def in_order(schema: Schema, directions: Directions) -> Schema:
     return replace(schema, attributes=tuple(attributes))
 
 
-def without_arcs(constraints: Constraints, directions: Directions, schema: Schema) -> Constraints:
-    for end in {end for arc in constraints.required for end in arc} & directions.keys():
-        raise BanlearnError(f"{schema.names[end]!r} is monotonic, so it can have no arc, but `required_arcs=` has one.")
+def without_arcs(knowledge: Knowledge, directions: Directions, schema: Schema) -> Knowledge:
+    if not directions:
+        return knowledge
+    constraints = knowledge.constraints
+    if linked := {end for arc in constraints.required for end in arc} & directions.keys():
+        name = schema.names[min(linked)]
+        raise BanlearnError(f"{name!r} is monotonic, so it can have no arc, but `required_arcs=` has one.")
     pairs = [(i, j) for i in directions for j in range(len(schema.attributes)) if i != j]
     forbidden = {*constraints.forbidden, *pairs, *(pair[::-1] for pair in pairs)}
-    return replace(constraints, forbidden=tuple(sorted(forbidden))) if directions else constraints
+    return replace(knowledge, constraints=replace(constraints, forbidden=tuple(sorted(forbidden))))
 
 
 def monotonic(card: Scorecard, directions: Directions, schema: Schema, sizes: list[np.ndarray]) -> Scorecard:
@@ -79,3 +86,23 @@ def monotonic(card: Scorecard, directions: Directions, schema: Schema, sizes: li
         ).x
         tables[i] = np.array([[-log_odds / 2], [log_odds / 2]])
     return replace(card, tables=tables)
+
+
+def warn_of_reversals(
+    free: Scorecard, held: Scorecard, directions: Directions, schema: Schema, sizes: list[np.ndarray]
+) -> None:
+    """A constraint that wipes out a clear effect was most likely meant for the other class."""
+
+    def spread(card: Scorecard, i: int) -> float:
+        ordered = slice(schema.attributes[i].n_ordered)
+        log_odds = (card.tables[i][1, 0] - card.tables[i][0, 0])[ordered]
+        return float(np.sqrt(np.cov(log_odds, aweights=sizes[i][0, ordered], ddof=0)))
+
+    erased = [
+        i for i in directions if spread(free, i) > CLEAR_EFFECT and spread(held, i) < ERASED_SHARE * spread(free, i)
+    ]
+    if erased:
+        warn(
+            f"The rows run against the direction given for {listing(schema.names[i] for i in erased)}, which leaves "
+            "almost no effect. Check which class the direction is about."
+        )

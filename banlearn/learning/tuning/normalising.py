@@ -4,20 +4,25 @@ Adding the same amount to every class's entry in a cell changes no such predicti
 marginals, and so each prediction with gaps. That freedom is spent on making the marginals match the data's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 
 from banlearn.learning.tuning.scorecard import Scorecard
 from banlearn.model.log_tables import LogTables, log_sum
 from banlearn.model.network import TINY, Network
-from banlearn.model.subtypes import Subtypes, class_scores
+from banlearn.model.subtypes import Subtypes, class_log_prior
 
 SWEEPS = 8
-MOST_TILTS = 10
+MOST_STEPS = 10
 LONGEST_STEP = 3.0  # nats; an unbounded tilt could push a cell below the smallest float
 HALVINGS = 6
 CLOSE_ENOUGH = 1e-6  # nats between the wanted class prior and the network's
+NEGLIGIBLE_SLOPE = 1e-4  # of the steepest: a direction this flat can't move the prior
+
+State = TypeVar("State")
 
 
 def as_network(card: Scorecard, untuned: Network) -> Network:
@@ -29,42 +34,32 @@ def as_network(card: Scorecard, untuned: Network) -> Network:
     logs = LogTables.normalised(card.forest, card.bias, tables)
     for _ in range(SWEEPS):
         logs = _swept(logs, wanted_pairs)
-    for _ in range(MOST_TILTS):
-        given_class = LogTables(logs.forest, np.zeros(len(untuned.prior)), logs.tables).network().family_marginals()
-        trials = (
-            LogTables.normalised(logs.forest, logs.prior, [*map(np.add, logs.tables, changes)])
-            for changes in _steps(given_class, logs.prior, untuned.prior)
-        )
-        distance = _divergence(untuned.prior, logs.prior)
-        nearer = next((trial for trial in trials if _divergence(untuned.prior, trial.prior) < distance), None)
-        if nearer is None:
-            break
-        logs = nearer
-    return logs.network()
+
+    def moved(old: LogTables, changes: list[np.ndarray]) -> LogTables:
+        return LogTables.normalised(old.forest, old.prior, [*map(np.add, old.tables, changes)])
+
+    def given_class(each: LogTables) -> list[np.ndarray]:
+        return LogTables(each.forest, np.zeros(len(each.prior)), each.tables).network().family_marginals()
+
+    return _toward_prior(logs, untuned.prior, attrgetter("prior"), given_class, moved).network()
 
 
 def with_class_prior(subtypes: Subtypes, plain: Network, wanted_prior: np.ndarray) -> Subtypes:
     """Add a tilt that all components share, so that a row with no findings gets that prior."""
     n_classes = len(wanted_prior)
 
-    def log_prior(each: Subtypes) -> np.ndarray:
-        return class_scores(each.network(plain).log_prior[:, None], n_classes)[:, 0]
+    def moved(old: Subtypes, changes: list[np.ndarray]) -> Subtypes:
+        return Subtypes(old.bias, [*map(np.add, old.tilts, changes)])
 
-    for _ in range(MOST_TILTS):
-        joints = [each.sum(1) for each in subtypes.network(plain).family_marginals()]
-        by_class = [joint.reshape(n_classes, len(subtypes), -1).sum(1, keepdims=True) for joint in joints]
-        given_class = [joint / (joint.sum(2, keepdims=True) + TINY) for joint in by_class]
-        current = log_prior(subtypes)
-        trials = (
-            Subtypes(subtypes.bias, [*map(np.add, subtypes.tilts, changes)])
-            for changes in _steps(given_class, current, wanted_prior)
-        )
-        distance = _divergence(wanted_prior, current)
-        nearer = next((trial for trial in trials if _divergence(wanted_prior, log_prior(trial)) < distance), None)
-        if nearer is None:
-            break
-        subtypes = nearer
-    return subtypes
+    def given_class(each: Subtypes) -> list[np.ndarray]:
+        joints = [joint.sum(1) for joint in each.network(plain).family_marginals()]
+        by_class = [joint.reshape(n_classes, len(each), -1).sum(1, keepdims=True) for joint in joints]
+        return [joint / (joint.sum(2, keepdims=True) + TINY) for joint in by_class]
+
+    def log_prior(each: Subtypes) -> np.ndarray:
+        return class_log_prior(each.network(plain), n_classes)
+
+    return _toward_prior(subtypes, wanted_prior, log_prior, given_class, moved)
 
 
 def _swept(logs: LogTables, wanted_pairs: list[np.ndarray]) -> LogTables:
@@ -101,14 +96,27 @@ def _divergence(prior: np.ndarray, log_prior: np.ndarray) -> float:
     return float(prior @ (np.log(prior) - log_prior))
 
 
-def _steps(given_class: list[np.ndarray], log_prior: np.ndarray, wanted: np.ndarray) -> Iterator[list[np.ndarray]]:
-    """Ever shorter steps toward the wanted class prior, or none if it is right already."""
-    if _divergence(wanted, log_prior) < CLOSE_ENOUGH:
-        return
-    changes = _newton_step(given_class, log_prior, wanted)
-    largest = max([LONGEST_STEP, *(abs(change).max() for change in changes)])
-    for size in LONGEST_STEP / largest * 0.5 ** np.arange(HALVINGS):
-        yield [size * change for change in changes]
+def _toward_prior(
+    state: State,
+    wanted: np.ndarray,
+    log_prior: Callable[[State], np.ndarray],
+    given_class: Callable[[State], list[np.ndarray]],
+    moved: Callable[[State, list[np.ndarray]], State],
+) -> State:
+    """Take Newton steps, each halved until it helps, until the class prior is the wanted one or no step helps."""
+    for _ in range(MOST_STEPS):
+        distance = _divergence(wanted, log_prior(state))
+        if distance < CLOSE_ENOUGH:
+            break
+        changes = _newton_step(given_class(state), log_prior(state), wanted)
+        largest = max([LONGEST_STEP, *(abs(change).max() for change in changes)])
+        sizes = LONGEST_STEP / largest * 0.5 ** np.arange(HALVINGS)
+        trials = (moved(state, [size * change for change in changes]) for size in sizes)
+        nearer = next((trial for trial in trials if _divergence(wanted, log_prior(trial)) < distance), None)
+        if nearer is None:
+            break
+        state = nearer
+    return state
 
 
 def _newton_step(given_class: list[np.ndarray], log_prior: np.ndarray, wanted: np.ndarray) -> list[np.ndarray]:
@@ -121,5 +129,7 @@ def _newton_step(given_class: list[np.ndarray], log_prior: np.ndarray, wanted: n
     slopes = sum(np.tensordot(cells, lift, ((1, 2), (1, 2))) for cells, lift in zip(given_class, lifts, strict=True))
     slopes -= np.exp(log_prior) @ slopes
     root = np.sqrt(wanted)  # weighs each class's equation by its probability
-    step = np.linalg.lstsq(root[:, None] * slopes * root, root * (np.log(wanted) - log_prior), rcond=1e-4)[0] * root
+    weighted_slopes = root[:, None] * slopes * root
+    shortfall = root * (np.log(wanted) - log_prior)
+    step = root * np.linalg.lstsq(weighted_slopes, shortfall, rcond=NEGLIGIBLE_SLOPE)[0]
     return [np.tensordot(step, lift, 1) for lift in lifts]

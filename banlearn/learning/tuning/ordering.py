@@ -66,6 +66,11 @@ class Ordering:
         target = replace(schema.target, classes=schema.target.classes[self.classes])
         return replace(schema, attributes=tuple(attributes), target=target)
 
+    def directions(self, directions: dict[int, int]) -> dict[int, int]:
+        """Monotonic directions are about the second class, so they turn round if the two classes swap."""
+        sign = 1 if self.classes[0] == 0 else -1
+        return {self.places[i]: sign * direction for i, direction in directions.items()}
+
     def rows(self, rows: Rows) -> Rows:
         rows = rows.select(self.attributes.tolist())
         maps = [np.argsort(self.level_order(k, size)) for k, size in enumerate(rows.n_levels)]

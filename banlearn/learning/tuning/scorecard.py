@@ -1,5 +1,6 @@
 """Class scores as sums of table entries."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +25,10 @@ class Scorecard:
             total += entries(table, rows, self.forest.parents[i], i)
         return total
 
-    def scaled(self, factor: float) -> "Scorecard":
-        return Scorecard(self.forest, factor * self.bias, [factor * table for table in self.tables])
+    def scaled(self, factor: float, but: Collection[int]) -> "Scorecard":
+        """Every entry times the factor, but for those attributes'."""
+        tables = [table if i in but else factor * table for i, table in enumerate(self.tables)]
+        return Scorecard(self.forest, factor * self.bias, tables)
 
 
 def entries(table: np.ndarray, rows: Rows, parent: int | None, i: int) -> np.ndarray:

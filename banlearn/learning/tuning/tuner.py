@@ -1,4 +1,4 @@
-"""The steps of tuning, in the order of docs/tuning.md."""
+"""The steps of tuning, which docs/tuning.md explains."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ from banlearn.learning.tuning.blending import blend_shares, blended
 from banlearn.learning.tuning.coarsening import cell_sizes, fewest_bins
 from banlearn.learning.tuning.features import main_terms
 from banlearn.learning.tuning.measures import arc_worth, relevance
-from banlearn.learning.tuning.monotonic import Directions, monotonic
+from banlearn.learning.tuning.monotonic import Directions, monotonic, warn_of_reversals
 from banlearn.learning.tuning.normalising import with_class_prior
 from banlearn.learning.tuning.preparing import affordable
 from banlearn.learning.tuning.ridge import fit_ridge
@@ -70,16 +70,16 @@ def tune(
     loss = sample.validation_loss(scored.blend.held_out)
     sizes = cell_sizes(whole.rows, scored.arcs.forest)
     card = monotonic(scored.blend.card, directions, whole.schema, sizes)
-    blend = replace(
-        scored.blend, card=card, rehearsal=monotonic(scored.blend.rehearsal, directions, whole.schema, sizes)
-    )
+    warn_of_reversals(scored.blend.card, card, directions, whole.schema, sizes)
+    rehearsal = monotonic(scored.blend.rehearsal, directions, whole.schema, sizes)
+    blend = replace(scored.blend, card=card, rehearsal=rehearsal)
     worth = arc_worth(card, sample.rows, sizes)
 
     report("Looking for subtypes", 0.5)
     choice = SubtypeChoice.of(n_subtypes, sample, card, directions, rng)
     sample = choice.affordable(sample)
     found = choice.for_patterns(sample, blend, loss)
-    wanted = softmax(class_scores(found.components.scores(sample.rows), sample.rows.n_classes), axis=0)
+    answers = softmax(class_scores(found.components.scores(sample.rows), sample.rows.n_classes), axis=0)
 
     if merge_bins:
         report("Merging bins", 0.7)
@@ -92,7 +92,7 @@ def tune(
 
     report("Fitting to rows with cells hidden", 0.75)
     counted = estimate_network(whole.schema, RowCounts(whole.rows), card.forest)
-    best = choice.mended(sample, wanted, found, counted)
+    best = choice.mended(sample, answers, found, counted)
     subtypes = None if best.subtypes is None else with_class_prior(best.subtypes, best.plain, counted.prior)
     return Tuned(best.plain, subtypes, whole, scored, worth, found.loss)
 

@@ -43,7 +43,7 @@ def draw(tables: EffectTables, name: str, figure: "Figure") -> "Figure":
 
 
 def _shown_levels(tables: EffectTables, name: str) -> np.ndarray:
-    shares = tables.effects.cells[tables.model.schema.index(name)].sum(0)
+    shares = tables.effects.shares[tables.model.schema.index(name)]
     return np.sort(np.argsort(-shares, kind="stable")[:MOST_LEVELS])
 
 

@@ -21,11 +21,13 @@ from banlearn.model.subtypes import Subtypes
 PATTERN_SIZES = (8, 32)
 GAP_SIZES = (4, 12)
 LEAST_GAIN = 0.005  # the share of the held-out loss that subtypes, or more of them, have to save
-LARGE_GAIN = 0.05
+LARGE_GAIN = 0.05  # a share that shows real patterns, for which fewer subtypes would lose
 FEWEST_ROWS = 50  # with fewer, a fold can't judge anything
 FEWEST_PATTERN_ROWS = 1_000  # with fewer, a gain on one fold is mostly luck
+STEADY_ROWS = 10_000  # with fewer, luck gains one standard error too often, so patterns have to gain two
 MOST_NUMBERS = 2**24  # rows × components, and a quarter of rows × features; bounds the memory
 
+# Faster rates overfit small tables, and more steps gained under 1% on the classic ones.
 SHARED = Recipe(rate=0.04, n_steps=250)
 GENTLE = Recipe(rate=0.02, n_steps=250, hidden_weight=0.15)  # patterns were fitted with care, so they move little
 FREE = Recipe(rate=0.05, n_steps=300)
@@ -36,7 +38,7 @@ SOFTENING = 0.6  # a scorecard scaled by this leaves the subtypes room to make u
 # that leaves it behind the counted tables with cells hidden.
 CERTAIN_LOSS = 0.07  # nats
 CERTAIN_SHARE = 0.15  # of the prior's loss, so that a rare class doesn't pass for certainty
-BEHIND = 1.04
+BEHIND = 1.04  # less than this is within the noise of one fold
 SOFTENED_SUBTYPES = 8
 WHOLE_ROW_WEIGHT = 4  # against a row with cells hidden, in judging that trade
 
@@ -70,30 +72,30 @@ class Candidate:
 
 @dataclass(frozen=True)
 class SubtypeChoice:
-    """`wanted` is the user's number, or None to choose. `most` is as many as the tables have room for."""
+    """`given` is the user's number, or None to choose. `most` is as many as the tables have room for."""
 
-    wanted: int | None
+    given: int | None
     most: int
     untilted: Collection[int]
     rng: np.random.Generator
 
     @classmethod
     def of(
-        cls, wanted: int | None, sample: Sample, card: Scorecard, untilted: Collection[int], rng: np.random.Generator
+        cls, given: int | None, sample: Sample, card: Scorecard, untilted: Collection[int], rng: np.random.Generator
     ) -> "SubtypeChoice":
         n_cells = sum(table.size for table in card.tables)
         most = MAX_SUBTYPE_CELLS // max(n_cells, 1) if len(card.tables) <= MAX_SUBTYPE_ATTRIBUTES else 1
-        if wanted is not None and wanted > max(most, 1):
+        if given is not None and given > max(most, 1):
             raise BanlearnError(
-                f"`subtypes=` is {wanted:,}, but {len(card.tables):,} attributes with {n_cells:,} table entries leave "
+                f"`subtypes=` is {given:,}, but {len(card.tables):,} attributes with {n_cells:,} table entries leave "
                 f"room for {max(most, 1):,}. Lower it, or fit on fewer columns."
             )
         can_judge = len(sample.rows) >= FEWEST_ROWS and (sample.folds == 0).any()
         can_help = len(card.tables) > 1 and sample.rows.n_classes > 1
-        return cls(wanted, most if can_judge and can_help else 1, untilted, rng)
+        return cls(given, most if can_judge and can_help else 1, untilted, rng)
 
     def sizes(self, usual: tuple[int, ...]) -> list[int]:
-        sizes = {min(size, self.most) for size in (usual if self.wanted is None else [self.wanted])}
+        sizes = {min(size, self.most) for size in (usual if self.given is None else [self.given])}
         return sorted(sizes - {0, 1})
 
     def affordable(self, sample: Sample) -> Sample:
@@ -106,61 +108,66 @@ class SubtypeChoice:
         sizes = self.sizes(PATTERN_SIZES)
         if not sizes or len(sample.rows) < FEWEST_PATTERN_ROWS:
             return Patterns(blend.card, None, plain_loss)
-        search = PatternSearch(sample, blend, Tilting.of(sample, self.untilted), self.rng)
+        search = PatternSearch(sample, blend, self.untilted, self.rng)
         trials = [search.trial(sizes[-1], SOFTENING)]
         if trials[0].gain < LARGE_GAIN * search.plain_loss:
             trials.append(search.trial(sizes[0], 1))
-        earned = [each for each in trials if each.gain > max(LEAST_GAIN * search.plain_loss, each.error)]
+        n_errors = 1 if len(sample.rows) >= STEADY_ROWS else 2
+        earned = [each for each in trials if each.gain > max(LEAST_GAIN * search.plain_loss, n_errors * each.error)]
         if not earned:
             return Patterns(blend.card, None, plain_loss)
         best = max(earned, key=lambda trial: trial.gain)
-        return Patterns(
-            blend.card.scaled(best.scale), search.fit(best), plain_loss * (1 - best.gain / search.plain_loss)
-        )
+        saved_share = best.gain / search.plain_loss
+        return Patterns(blend.card.scaled(best.scale, self.untilted), search.fit(best), plain_loss * (1 - saved_share))
 
-    def mended(self, sample: Sample, wanted: np.ndarray, found: Patterns, counted: Network) -> Candidate:
-        """The network that best agrees with the wanted[c, n] probabilities when cells are hidden."""
-        card, patterns = found.card, found.subtypes
-        plain = as_network(card, counted)
+    def mended(self, sample: Sample, answers: np.ndarray, found: Patterns, counted: Network) -> Candidate:
+        """The network that best agrees with answers[c, n], the whole rows' probabilities, when cells are hidden."""
+        plain = as_network(found.card, counted)
         if not self.sizes(GAP_SIZES):
             return Candidate(plain)
-        mender = Mender(sample, wanted, self.untilted, self.rng)
-        everyone = np.arange(len(sample.rows))
-        if patterns is None:
-            best = self._for_gaps(mender, card, plain)
+        mender = Mender(sample, answers, self.untilted, self.rng)
+        if found.subtypes is None:
+            best = self._for_gaps(mender, found.card, plain)
         else:
-            best = Candidate(plain, mender.fit(card, plain, patterns, GENTLE, everyone))
-        ignorant_loss = -counted.prior @ counted.log_prior
-        if found.loss > min(CERTAIN_LOSS, CERTAIN_SHARE * ignorant_loss):
-            return best
-        if mender.hidden_loss(best.network) < BEHIND * mender.hidden_loss(counted, gap_levels=False):
+            best = Candidate(plain, mender.fit(found.card, plain, found.subtypes, GENTLE))
+        if not _is_too_sure(mender, best, found.loss, counted):
             return best
 
         def loss(candidate: Candidate) -> float:
             return WHOLE_ROW_WEIGHT * mender.whole_loss(candidate.network) + mender.hidden_loss(candidate.network)
 
-        return min(best, self._softened(mender, card, patterns, counted), key=loss)
+        return min(best, self._softened(mender, found, counted), key=loss)
 
     def _for_gaps(self, mender: Mender, card: Scorecard, plain: Network) -> Candidate:
-        """Subtypes that the classes share, as many as earn their place."""
-        folds = mender.sample.folds
-        chosen = self.wanted and self.sizes(GAP_SIZES)[0]
-        loss = mender.hidden_loss(plain)
-        for size in [] if chosen else self.sizes(GAP_SIZES):
-            trial = mender.fit(card, plain, mender.random_start(1, size), SHARED, np.flatnonzero(folds != 0))
+        """Subtypes that the classes share."""
+        size = self._earned_size(mender, card, plain) if self.given is None else self.given
+        if size == 1:
+            return Candidate(plain)
+        return Candidate(plain, mender.fit(card, plain, mender.random_start(1, size), SHARED))
+
+    def _earned_size(self, mender: Mender, card: Scorecard, plain: Network) -> int:
+        earned, loss = 1, mender.hidden_loss(plain)
+        for size in self.sizes(GAP_SIZES):
+            trial = mender.fit(card, plain, mender.random_start(1, size), SHARED, without_fold_0=True)
             trial_loss = mender.hidden_loss(trial.network(plain))
             if trial_loss > (1 - LEAST_GAIN) * loss:
                 break
-            chosen, loss = size, trial_loss
-        if not chosen:
-            return Candidate(plain)
-        return Candidate(plain, mender.fit(card, plain, mender.random_start(1, chosen), SHARED, np.arange(len(folds))))
+            earned, loss = size, trial_loss
+        return earned
 
-    def _softened(self, mender: Mender, card: Scorecard, patterns: Subtypes | None, counted: Network) -> Candidate:
-        card = card.scaled(SOFTENING)
-        if patterns is None:
-            start = mender.random_start(len(card.bias), *self.sizes((SOFTENED_SUBTYPES,)))
+    def _softened(self, mender: Mender, found: Patterns, counted: Network) -> Candidate:
+        card = found.card.scaled(SOFTENING, self.untilted)
+        if found.subtypes is None:
+            start = mender.random_start(len(card.bias), self.given or min(SOFTENED_SUBTYPES, self.most))
         else:
-            start = Subtypes(SOFTENING * patterns.bias, [SOFTENING * tilt for tilt in patterns.tilts])
+            start = Subtypes(SOFTENING * found.subtypes.bias, [SOFTENING * tilt for tilt in found.subtypes.tilts])
         plain = as_network(card, counted)
-        return Candidate(plain, mender.fit(card, plain, start, FREE, np.arange(len(mender.sample.rows))))
+        return Candidate(plain, mender.fit(card, plain, start, FREE))
+
+
+def _is_too_sure(mender: Mender, candidate: Candidate, held_out_loss: float, counted: Network) -> bool:
+    prior_loss = -counted.prior @ counted.log_prior
+    is_certain = held_out_loss <= min(CERTAIN_LOSS, CERTAIN_SHARE * prior_loss)
+    return is_certain and mender.hidden_loss(candidate.network) >= BEHIND * mender.hidden_loss(
+        counted, gap_levels=False
+    )

@@ -4,6 +4,7 @@ import numpy as np
 
 MOMENTUM = 0.9
 SQUARES_MEMORY = 0.999
+LEAST_SLOPE = 1e-7  # keeps a gradient of 0 from dividing by 0; much more slows the learning of rare patterns
 
 
 class Descent:
@@ -25,5 +26,5 @@ class Descent:
         self.square += (1 - SQUARES_MEMORY) * (gradient**2 - self.square)
         unbiasing = (1 - SQUARES_MEMORY**self.n_steps) ** 0.5 / (1 - MOMENTUM**self.n_steps)
         self.position *= 1 - self.rate * self.decay
-        self.position -= self.rate * unbiasing * self.mean / (np.sqrt(self.square) + 1e-7)
+        self.position -= self.rate * unbiasing * self.mean / (np.sqrt(self.square) + LEAST_SLOPE)
         self.average += (self.position - self.average) / min(self.n_steps, self.averaged_steps)

@@ -15,6 +15,7 @@ from banlearn.model.network import Network
 from banlearn.model.subtypes import Subtypes
 
 FLOOR = 1e-12  # keeps products clear of float32's subnormal numbers, which are very slow
+LEAST_LIKELIHOOD = 1e-18  # likewise; times FLOOR, it is still a normal number
 
 
 class GapGradient:
@@ -58,7 +59,7 @@ class GapGradient:
                 likelihood = likelihood * messages[child]
                 total = likelihood.sum(1, keepdims=True)
                 likelihood /= total
-                likelihood += FLOOR**1.5
+                likelihood += LEAST_LIKELIHOOD
                 scores += np.log(total[:, 0])
             below[i] = likelihood
             messages[i] = _product(self.tables[i], likelihood)

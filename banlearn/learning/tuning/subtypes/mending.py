@@ -31,6 +31,7 @@ BATCH_NUMBERS = 2**21  # levels × components × rows; bounds the time of a step
 SINGLE_EVERY = 4  # one row in so many is a single finding
 SINGLE_WEIGHT = 3.0  # such a row stands for many, so its gradient has little noise
 TEST_ROWS = 1_000
+EMPTY_LEVEL_ROWS = 1e-9  # so that a table of nothing but gaps still has levels to draw
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,11 @@ class Mender:
         shape = (n_classes, n_subtypes, self.tilting.n_features)
         return self.tilting.subtypes(self.rng.normal(0, START_SPREAD, shape).astype(np.float32))
 
-    def fit(self, card: Scorecard, plain: Network, start: Subtypes, recipe: Recipe, rows: np.ndarray) -> Subtypes:
-        """Go on from `start`, hiding cells of those rows. `plain` is the card's network."""
+    def fit(
+        self, card: Scorecard, plain: Network, start: Subtypes, recipe: Recipe, without_fold_0: bool = False
+    ) -> Subtypes:
+        """Go on from `start`. `plain` is the card's network."""
+        rows = np.flatnonzero(self.sample.folds != 0) if without_fold_0 else np.arange(len(self.weights))
         shape = (*start.bias.shape, self.tilting.n_features)
         own = Descent(np.zeros(shape), recipe.rate, AVERAGED_STEPS, DECAY)
         common = Descent(np.zeros((1, 1, shape[2])), COMMON_RATE, AVERAGED_STEPS)
@@ -77,12 +81,7 @@ class Mender:
         singles = _SingleFindings(self, rows)
         for batch in self.rng.choice(rows, (recipe.n_steps, batch_size)):
             subtypes = self._moved(start, own.position + common.position)
-            codes, wanted, weights = self._hidden(batch), self.wanted_when_hidden[:, batch], self.weights[batch]
-            swapped = slice(batch_size // SINGLE_EVERY)
-            codes[:, swapped], wanted[:, swapped] = singles.draw(swapped.stop)
-            weights[swapped] = SINGLE_WEIGHT
-            slopes = gap_gradient(subtypes, codes, wanted, weights / batch_size)
-            gradient = self.tilting.gradient(slopes)
+            gradient = self.tilting.gradient(gap_gradient(subtypes, *self._lesson(batch, singles)))
             common.step(gradient.sum((0, 1), keepdims=True))
             if whole_rows is None:
                 own.step(gradient.sum(0, keepdims=True))
@@ -106,6 +105,16 @@ class Mender:
 
     def _cells_to_keep(self, n_rows: int) -> np.ndarray:
         return self.rng.random((len(self.codes), n_rows)) < self.rng.random(n_rows) ** FEW_FINDINGS
+
+    def _lesson(self, batch: np.ndarray, singles: "_SingleFindings") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The codes, wanted probabilities and weights of a step: the batch with cells hidden, and single findings."""
+        codes = self._hidden(batch)
+        wanted = self.wanted_when_hidden[:, batch]
+        weights = self.weights[batch]
+        n_singles = len(batch) // SINGLE_EVERY
+        codes[:, :n_singles], wanted[:, :n_singles] = singles.draw(n_singles)
+        weights[:n_singles] = SINGLE_WEIGHT
+        return codes, wanted, weights / len(batch)
 
     def _hidden(self, batch: np.ndarray) -> np.ndarray:
         """Where gaps have a level, half the rows get that, as from an empty cell, and half are asked as by `query`."""
@@ -134,7 +143,8 @@ class _SingleFindings:
         )
         prior = np.exp(mender.sample.log_prior)[:, None]
         self.wanted = (sums + prior) / (sums.sum(0) + 1)
-        self.chances = np.sqrt(sums.sum(0) + 1e-9) / np.sqrt(sums.sum(0) + 1e-9).sum()
+        roots = np.sqrt(sums.sum(0) + EMPTY_LEVEL_ROWS)  # between drawing by rows and drawing every level alike
+        self.chances = roots / roots.sum()
 
     def draw(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         """codes[i, n] and wanted[c, n]"""

@@ -3,7 +3,7 @@
 A class scores its entry in the scorecard plus ln Σₕ exp(subtype h's tilts). This is fitted on the rows as they are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from banlearn.learning.tuning.sample import LEAST_LOG, Sample, cross_entropy
-from banlearn.learning.tuning.scorecard import Fit
+from banlearn.learning.tuning.scorecard import Fit, Scorecard, entries
 from banlearn.learning.tuning.subtypes.descent import Descent
 from banlearn.learning.tuning.subtypes.tilting import Tilting, mixed
 from banlearn.model.subtypes import Subtypes
@@ -44,25 +44,26 @@ class Trial:
 
 
 class PatternSearch:
-    def __init__(self, sample: Sample, blend: Fit, tilting: Tilting, rng: np.random.Generator) -> None:
+    def __init__(self, sample: Sample, blend: Fit, untilted: Collection[int], rng: np.random.Generator) -> None:
         self.sample = sample
         self.blend = blend
-        self.tilting = tilting
+        self.untilted = untilted
+        self.tilting = Tilting.of(sample, untilted)
         self.rng = rng
-        self.features = tilting.features(sample.rows)
+        self.features = self.tilting.features(sample.rows)
         self.labels = sample.rows.labels.astype(np.intp)
         self.weights = (sample.weights / sample.weights.mean()).astype(np.float32)
         self.held_out = np.flatnonzero(sample.folds == 0)
         # A scorecard that had seen fold 0 would leave the subtypes nothing to gain there.
-        self.rehearsed = blend.rehearsal.scores(sample.rows).astype(np.float32)
-        self.plain_losses = self._held_out_losses(self.rehearsed[:, self.held_out])
+        self.plain_losses = self._held_out_losses(self._scores(blend.rehearsal, 1)[:, self.held_out])
         self.plain_loss = float(np.average(self.plain_losses, weights=self.weights[self.held_out]))
 
     def trial(self, n_subtypes: int, scale: float) -> Trial:
         features = self.features[self.held_out].T
         shares = self.weights[self.held_out] / self.weights[self.held_out].sum()
-        epochs = self._epochs(n_subtypes, np.flatnonzero(self.sample.folds != 0), scale * self.rehearsed)
-        scores = scale * self.rehearsed[:, self.held_out]
+        rehearsed = self._scores(self.blend.rehearsal, scale)
+        epochs = self._epochs(n_subtypes, np.flatnonzero(self.sample.folds != 0), rehearsed)
+        scores = rehearsed[:, self.held_out]
         best = Trial(n_subtypes, scale, 0, -np.inf, 0)
         for epoch, coefficients in enumerate(islice(epochs, MOST_EPOCHS), 1):
             added, _ = mixed(coefficients @ features)
@@ -74,6 +75,13 @@ class PatternSearch:
                 break
         return best
 
+    def _scores(self, card: Scorecard, scale: float) -> np.ndarray:
+        """An untilted attribute keeps its full entries, since no subtype could make up the rest."""
+        scores = scale * card.scores(self.sample.rows).astype(np.float32)
+        for i in self.untilted:
+            scores += (1 - scale) * entries(card.tables[i], self.sample.rows, None, i)
+        return scores
+
     def _held_out_losses(self, scores: np.ndarray) -> np.ndarray:
         """Of scores[c, k], for each row of fold 0."""
         logs = log_softmax(scores, axis=0)
@@ -81,7 +89,7 @@ class PatternSearch:
 
     def fit(self, trial: Trial) -> Subtypes:
         """The same again, on all the rows."""
-        scores = trial.scale * self.blend.card.scores(self.sample.rows).astype(np.float32)
+        scores = self._scores(self.blend.card, trial.scale)
         epochs = self._epochs(trial.n_subtypes, np.arange(len(self.labels)), scores)
         *_, coefficients = islice(epochs, trial.n_epochs)
         return self.tilting.subtypes(coefficients)
