@@ -39,10 +39,10 @@ def test_a_loaded_model_is_whole(clf, tmp_path):
     assert (tmp_path / "two.json").read_bytes() == (tmp_path / "one.json").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["textbook", "tuned"])
-def test_version_1_files_still_open(name):
-    clf = load(FIXTURES / f"{name}-v1.json")
-    expected = pd.read_csv(FIXTURES / f"{name}-v1-predictions.csv")
+@pytest.mark.parametrize("name", ["textbook-v1", "tuned-v1", "tuned-v2"])
+def test_every_released_format_still_opens(name):
+    clf = load(FIXTURES / f"{name}.json")
+    expected = pd.read_csv(FIXTURES / f"{name}-predictions.csv")
     rows = read_table(FIXTURES / "orders.csv", like=clf)
     assert clf.predict(rows).tolist() == expected.prediction.tolist()
     np.testing.assert_allclose(clf.predict_proba(rows), expected.iloc[:, 1:], atol=1e-12)
@@ -109,3 +109,19 @@ def test_saving_keeps_a_private_file_private_and_follows_a_link(tmp_path):
     load(FIXTURES / "tuned-v1.json").save(tmp_path / "link.json")
     assert (tmp_path / "real.json").stat().st_mode & 0o777 == 0o600
     assert load(tmp_path / "real.json").tuning_
+
+
+def test_a_tuned_model_from_format_1_refits_as_the_plain_ban_that_it_was(tmp_path):
+    clf = load(FIXTURES / "tuned-v1.json")
+    clf.save(tmp_path / "new.json")
+    assert json.loads((tmp_path / "new.json").read_text())["version"] == 2
+    assert load(tmp_path / "new.json").subtypes == 1 and load(tmp_path / "new.json").summary() == clf.summary()
+
+
+@pytest.mark.parametrize(("key", "part"), [("subtypes", "tilts"), ("subtypes", "bias"), ("counts", "levels")])
+def test_subtypes_or_counts_that_do_not_fit_are_refused(key, part, tmp_path):
+    content = json.loads((FIXTURES / "tuned-v2.json").read_text())
+    content[key][part].pop()
+    (tmp_path / "m.json").write_text(json.dumps(content))
+    with pytest.raises(BanlearnError, match="damaged"):
+        load(tmp_path / "m.json")
