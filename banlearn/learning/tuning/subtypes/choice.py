@@ -29,7 +29,7 @@ MOST_NUMBERS = 2**24  # rows × components, and a quarter of rows × features; b
 
 # Faster rates overfit small tables, and more steps gained under 1% on the classic ones.
 SHARED = Recipe(rate=0.04, n_steps=250)
-GENTLE = Recipe(rate=0.02, n_steps=250, hidden_weight=0.15)  # patterns were fitted with care, so they move little
+GENTLE = Recipe(rate=0.02, n_steps=450, hidden_weight=0.15)  # patterns were fitted with care, so they move little
 FREE = Recipe(rate=0.05, n_steps=300)
 
 SOFTENING = 0.6  # a scorecard scaled by this leaves the subtypes room to make up the rest in their own way
