@@ -11,7 +11,7 @@ from operator import iadd
 import numpy as np
 
 from banlearn.model.log_tables import log_sum
-from banlearn.model.network import Network, log
+from banlearn.model.network import Bundle, Network, log
 from banlearn.model.subtypes import class_scores
 from banlearn.threads import thread_map
 
@@ -36,9 +36,8 @@ def log_posterior(network: Network, codes: Codes, n_rows: int, n_classes: int, t
 
 def joint_log_likelihood(network: Network, codes: Codes, n_rows: int) -> np.ndarray:
     """joint[n, c]"""
-    total = np.tile(network.log_prior, (n_rows, 1))
-    if codes:
-        total += reduce(iadd, (_entries(network, codes, i) for i in range(len(codes))))[:, : len(network.prior)]
+    sums = reduce(iadd, (_entries(network, codes, bundle, n_rows) for bundle in network.bundles))
+    total = sums[:, : len(network.prior)]
     if any(column.min(initial=0) < 0 for column in codes):
         messages = GapMessages(network, codes)
         for i in network.forest.upward:
@@ -61,18 +60,23 @@ def in_runs(
 
 def present_term(network: Network, codes: Codes, i: int) -> np.ndarray:
     """term[n, c] = ln P(xᵢ | parent, c) in the rows that have both values, and 0 in the others."""
-    return _entries(network, codes, i)[:, : len(network.prior)]
-
-
-def _entries(network: Network, codes: Codes, i: int) -> np.ndarray:
-    height, width, _ = network.log_tables[i].shape
     parent = network.forest.parents[i]
-    # The cell's place is (p + 1)·width + x + 1, in the narrowest integers that hold it.
-    dtype = np.int16 if height * width <= SHORT_CELLS else np.intp
-    cells = np.add(codes[i], width + 1, dtype=dtype)
-    if parent is not None:
-        cells += np.multiply(codes[parent], width, dtype=dtype)
-    return network.log_cells[i].take(cells, axis=0, mode="wrap")
+    return network.log_tables[i][
+        1 if parent is None else codes[parent].astype(np.intp) + 1, codes[i].astype(np.intp) + 1
+    ]
+
+
+def _entries(network: Network, codes: Codes, bundle: Bundle, n_rows: int) -> np.ndarray:
+    """A cell's place in its table is (p + 1)·width + x + 1, in the narrowest integers that hold it."""
+    dtype = np.int16 if len(bundle.cells) <= SHORT_CELLS else np.intp
+    places: np.ndarray = np.zeros(n_rows, dtype)
+    for i in bundle.attributes:
+        height, width, _ = network.log_tables[i].shape
+        places *= height * width
+        places += np.add(codes[i], width + 1, dtype=dtype)
+        if (parent := network.forest.parents[i]) is not None:
+            places += np.multiply(codes[parent], width, dtype=dtype)
+    return bundle.cells.take(places, axis=0, mode="wrap")
 
 
 class GapMessages:

@@ -9,11 +9,20 @@ import numpy as np
 from banlearn.forest import Forest
 
 TINY = 1e-300  # stands in for a probability of zero, so that a row which no class allows still gets an answer
-SLOW_WIDTH = 3  # numpy's take has fast paths for rows of 1, 2 and 4 floats
+SLOW_WIDTH = 3  # numpy's take has fast paths for rows of 1, 2 and 4 floats, so three classes get a spare fourth
+BUNDLE_NUMBERS = 2**14  # 128 kB, which stays in cache
+ALL_BUNDLE_NUMBERS = 2**21  # so that a wide network stays small
 
 
 def log(probabilities: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(probabilities, TINY))
+
+
+class Bundle(NamedTuple):
+    """cells[k, c] sums an entry of each attribute's log table. The digits of k are those entries' places."""
+
+    attributes: list[int]
+    cells: np.ndarray
 
 
 class _Stacked(NamedTuple):
@@ -43,10 +52,21 @@ class Network:
         return [np.pad(log(table).transpose(1, 2, 0), ((1, 0), (1, 0), (0, 0))).copy() for table in self.tables]
 
     @cached_property
-    def log_cells(self) -> list[np.ndarray]:
-        """The same as [cell, c], for looking up many rows. Three classes get a spare fourth."""
-        cells = [logs.reshape(-1, len(self.prior)) for logs in self.log_tables]
-        return [np.pad(each, ((0, 0), (0, 1))) for each in cells] if len(self.prior) == SLOW_WIDTH else cells
+    def bundles(self) -> list[Bundle]:
+        """The log tables, with neighbours added together while the result stays small: one lookup then serves all."""
+        n_classes = len(self.prior)
+        most_numbers = min(BUNDLE_NUMBERS, ALL_BUNDLE_NUMBERS // max(len(self.tables), 1))
+        bundles = [Bundle([], self.log_prior[None])]
+        for i, logs in enumerate(self.log_tables):
+            cells = logs.reshape(-1, n_classes)
+            last = bundles[-1]
+            if last.cells.size * len(cells) <= most_numbers or not last.attributes:
+                bundles[-1] = Bundle([*last.attributes, i], (last.cells[:, None] + cells).reshape(-1, n_classes))
+            else:
+                bundles.append(Bundle([i], cells))
+        if n_classes == SLOW_WIDTH:
+            return [Bundle(attributes, np.pad(cells, ((0, 0), (0, 1)))) for attributes, cells in bundles]
+        return bundles
 
     @cached_property
     def _stacked(self) -> _Stacked:
