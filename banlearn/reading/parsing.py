@@ -22,6 +22,7 @@ CURRENCIES = "$€£¥₹"
 CODE = r"^(?:0\d+|\d{16,})$"  # 007 or a card number: more than a float would keep
 
 _UNIT = re.compile(rf"[-+(]?(?:([{CURRENCIES}]).*\d.*|[\d.,' ]*\d ?([{CURRENCIES}%°]|°?[^\W\d_]{{1,8}}(?:/\w+)?)\)?)")
+_MAY_BE_TIME = r"\d\.?[-/: ]|\.\d*\.|[A-Za-z]{3}"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"
 
@@ -33,6 +34,8 @@ def parse(texts: np.ndarray | list[str], style: str, unit: str = "") -> np.ndarr
     column = pa.array(texts, pa.string())
     if style in STYLES["number"]:
         return _numbers(column, style, unit)
+    if not pc.any(pc.match_substring_regex(column, _MAY_BE_TIME)).as_py():  # spares plain numbers the patterns below
+        return np.full(len(texts), np.nan)
     if style in STYLES["date"]:
         return _dates(pc.utf8_lower(column), style)
     return _durations(column) if style == "duration" else _hours(pc.utf8_lower(column))

@@ -25,6 +25,7 @@ from banlearn.reading.sheet import Numerals, Sheet, tidy
 from banlearn.reading.stray_rows import blank_rows, header_rows, totals_row
 
 SPOOL_BYTES = 2**25  # parsed blocks beyond this go to a temporary file
+MOST_EXAMPLES = 200  # of numbers that are read already; more would say nothing new of their style
 
 
 class TableFile(ABC):
@@ -87,7 +88,9 @@ class TableFile(ABC):
         blank = blank_rows(block)
         headers = header_rows(block, self.names)
         first = next(iter(block))
-        totals = totals_row(block[first], blank, {*self.spellings[first], *self.options.known_values}) & last
+        totals = np.zeros(len(blank), bool)
+        if last:
+            totals = totals_row(block[first], blank, {*self.spellings[first], *self.options.known_values})
         self.skipped.update({"row(s) that repeat the header": headers.sum(), "row of totals": totals.sum()})
         kept = ~(headers | totals | self.unwanted(block, blank, last))
         block = block if kept.all() else {name: cells.take(kept) for name, cells in block.items()}
@@ -106,7 +109,7 @@ class TableFile(ABC):
             texts.update({value: count for value, count in counts if count and isinstance(value, str)})
         if not isinstance(cells, Numerals):
             self.typed[name][cells.kind] += int((~cells.gaps).sum()) - texts.total()
-        if len(self.spellings[name]) < MOST_VALUES:
+        if len(self.spellings[name]) < (MOST_EXAMPLES if isinstance(cells, Numerals) else MOST_VALUES):
             self.spellings[name].update(texts)
 
     def _settle_all(self) -> None:
