@@ -16,7 +16,7 @@ def as_column(parts: Sequence[Cells]) -> np.ndarray:
     values = np.concatenate([_row_values(cells) for cells in parts] or [np.zeros(0)])
     kinds = {cells.kind for cells in parts}
     if kinds in ({"date"}, {"duration"}):
-        spans = pd.to_timedelta(np.rint(values.astype(float) * 1e6), unit="us").to_numpy("m8[us]")
+        spans = np.rint(values.astype(float) * 1e6).astype("m8[us]")
         return spans.view("M8[us]") if kinds == {"date"} else spans
     values = values if "text" in kinds else pd.to_numeric(values)
     is_whole = values.dtype.kind == "f" and (abs(values) < EXACT_INTEGERS).all() and (values % 1 == 0).all()
