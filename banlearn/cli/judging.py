@@ -22,7 +22,7 @@ from banlearn.reading.prediction_file import PredictionFile
 from banlearn.reading.training_file import TrainingFile
 from banlearn.report.figures import figure_tables
 from banlearn.report.holdout import judge
-from banlearn.report.metrics import details, headline
+from banlearn.report.metrics import evaluation
 from banlearn.report.page import page
 
 USUAL_FOLDS = 5
@@ -65,8 +65,8 @@ def report(
 ) -> None:
     check_outputs([output], [path, table] if table else [path])
     model = read_model(path)
-    evaluation = _on_holdout(model, table, target, positive, options) if table else None
-    atomic.write(output, page(model, evaluation, positive))
+    figures = _on_holdout(model, table, target, positive, options) if table else None
+    atomic.write(output, page(model, figures, positive))
     tell(f"Wrote {output}")
 
 
@@ -81,12 +81,7 @@ def _cross_validated(
     positive = chunk.target.positive(label)
     costs = costs_of(learner.costs, chunk.target)
     probabilities = cross_validate(learner, chunk, folds)
-    return {
-        "rows": len(chunk.labels),
-        "folds": folds,
-        "models": {name: headline(each, chunk.labels, costs, positive) for name, each in probabilities.items()},
-        **details(next(iter(probabilities.values())), chunk.labels, classes, costs, positive),
-    }
+    return evaluation(probabilities, chunk.labels, classes, costs, positive) | {"folds": folds}
 
 
 def _on_holdout(

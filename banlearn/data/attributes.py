@@ -226,7 +226,7 @@ class Bins:
         codes[np.isnan(values)] = self.gap_code
         return codes, []
 
-    def find(self, value: Value, loosely: bool = False) -> int:
+    def find(self, value: Value) -> int:
         """The level of a plain number, or GAP for any value that `encode` has to convert first."""
         if isinstance(value, str) or self.kind != "number" or self.origin or isnan(value):
             return GAP

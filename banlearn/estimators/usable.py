@@ -16,8 +16,6 @@ from banlearn.export.model_file import write_model
 from banlearn.export.sql.query import to_sql
 from banlearn.model import questions
 from banlearn.report.drift import drift
-from banlearn.report.holdout import judge
-from banlearn.report.page import page
 
 
 class UsableBAN(ReadableBAN):
@@ -80,6 +78,10 @@ class UsableBAN(ReadableBAN):
         positive : label, optional
             The class that effects and thresholds are about. By default, the second of two.
         """
+        # Jinja and scikit-learn's calibration are slow to import, and nothing else here needs them.
+        from banlearn.report.holdout import judge
+        from banlearn.report.page import page
+
         model = self._fitted()
         if (X is None) != (y is None):
             raise BanlearnError("The report's metrics need both X and y.")

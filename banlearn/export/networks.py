@@ -52,7 +52,7 @@ def nodes_of(model: Model, plain_names: bool) -> tuple[list[Node], dict[str, Any
         nodes[name] = Node(file_names[name], file_states, parents, rows.reshape(-1, len(file_states)))
         mapping[name] = {"name": file_names[name], "states": dict(zip(states, file_states, strict=False))}
 
-    add(schema.target.name, model.classes, [], network.prior.reshape(n_classes, -1).sum(1))
+    add(schema.target.name, model.classes, [], model.class_prior)
     for name in hidden:
         add(name, range(1, model.structure.n_subtypes + 1), [schema.target.name], subtype_shares(network, n_classes))
     for i in network.forest.downward:

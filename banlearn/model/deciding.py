@@ -4,13 +4,12 @@ import numpy as np
 
 from banlearn.data.schema import UnseenValues
 from banlearn.data.table import Table
-from banlearn.model.model import Model
+from banlearn.model.model import Model, best_others
 
 
 def by_threshold(probabilities: np.ndarray, positive: int, threshold: float) -> np.ndarray:
     """The positive class where its probability is at least the threshold, and elsewhere the most probable other."""
-    others = np.where(np.arange(probabilities.shape[1]) == positive, -1, probabilities)
-    return np.where(probabilities[:, positive] >= threshold, positive, others.argmax(1))
+    return np.where(probabilities[:, positive] >= threshold, positive, best_others(probabilities, positive))
 
 
 def explained_pair(model: Model, positive: int | None) -> list[object] | None:

@@ -61,9 +61,9 @@ def in_runs(
 def present_term(network: Network, codes: Codes, i: int) -> np.ndarray:
     """term[n, c] = ln P(xᵢ | parent, c) in the rows that have both values, and 0 in the others."""
     parent = network.forest.parents[i]
-    return network.log_tables[i][
-        1 if parent is None else codes[parent].astype(np.intp) + 1, codes[i].astype(np.intp) + 1
-    ]
+    parent_places = 1 if parent is None else codes[parent].astype(np.intp) + 1
+    own_places = codes[i].astype(np.intp) + 1
+    return network.log_tables[i][parent_places, own_places]
 
 
 def _entries(network: Network, codes: Codes, bundle: Bundle, n_rows: int) -> np.ndarray:

@@ -119,7 +119,7 @@ class Model:
         codes = self.schema.encode(table)
         probabilities = np.exp(self._log_posterior(codes, 1))
         pairs = self._class_pairs(probabilities, classes)
-        prior, *nats = self.terms(codes, 1, classes)[0].tolist()
+        prior, *nats = self._terms(codes, pairs)[0].tolist()
         first, second = pairs[0]
         return Decision(
             first=str(self.classes[first]),
@@ -134,7 +134,9 @@ class Model:
         )
 
     def terms(self, codes: Codes, n_rows: int, classes: Sequence[Any] | None) -> np.ndarray:
-        pairs = self._class_pairs(self._log_posterior(codes, n_rows), classes)
+        return self._terms(codes, self._class_pairs(self._log_posterior(codes, n_rows), classes))
+
+    def _terms(self, codes: Codes, pairs: np.ndarray) -> np.ndarray:
         terms = np.empty((len(pairs), 1 + len(codes)))
         for network, rows in self._by_network(codes, len(pairs)):
             terms[rows] = log_odds_terms(network, [column[rows] for column in codes], pairs[rows], len(self.classes))
@@ -150,8 +152,7 @@ class Model:
             raise BanlearnError(f"`classes=` must be a pair of labels; got {classes!r}.")
         if classes[1] is None:
             first = self.schema.target.position(classes[0], "classes")
-            others = np.where(np.arange(len(self.classes)) == first, -np.inf, ranking)
-            return np.column_stack([np.full(len(ranking), first), others.argmax(1)])
+            return np.column_stack([np.full(len(ranking), first), best_others(ranking, first)])
         return np.tile([self.schema.target.position(label, "classes") for label in classes], (len(ranking), 1))
 
     # Describing
@@ -230,6 +231,11 @@ def _range_of(attribute: Attribute, level: int) -> str | None:
 def best_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
     """Each row's most probable class or, given costs, the one with the least expected cost."""
     return probabilities.argmax(1) if costs is None else (probabilities @ costs).argmin(1)
+
+
+def best_others(ranking: np.ndarray, excluded: int) -> np.ndarray:
+    """Each row's highest-ranking class but that one."""
+    return np.where(np.arange(ranking.shape[1]) == excluded, -np.inf, ranking).argmax(1)
 
 
 def check_row(row: int, n_rows: int) -> None:

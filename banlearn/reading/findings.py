@@ -22,8 +22,9 @@ def read_finding(model: Model, name: str, text: str) -> Any:
     if text in options.gap_texts(name):
         return None
     value = text if attribute.kind == "text" else _parsed(attribute, text, options)
-    is_closed = isinstance(attribute, Categories) and not attribute.pooled and attribute.kind in ("text", "number")
-    if is_closed and attribute.find(value, loosely=True) == GAP:
+    if not isinstance(attribute, Categories) or attribute.pooled or attribute.kind not in ("text", "number"):
+        return value
+    if attribute.find(value, loosely=True) == GAP:
         raise BanlearnError(f"{name!r} has no value {text!r}. It has {listing(attribute.levels, 30)}.")
     return value
 

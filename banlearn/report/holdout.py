@@ -9,7 +9,7 @@ from banlearn.data.cells import Cells, plain
 from banlearn.data.codes import GAP
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.model.model import Model
-from banlearn.report.metrics import details, headline
+from banlearn.report.metrics import evaluation
 
 MOST_STRANGERS = 0.1  # with a larger share of labels that the model never had, it is the wrong column or spelling
 
@@ -23,11 +23,7 @@ def judge(model: Model, probabilities: np.ndarray, labels: Cells, positive: int 
     codes = codes[codes != GAP]
     prior = np.tile(model.class_prior, (len(codes), 1))
     rivals = {"tuned BAN" if model.tuning else "BAN": probabilities, "prior alone": prior}
-    return {
-        "rows": len(codes),
-        "models": {name: headline(each, codes, model.costs, positive) for name, each in rivals.items()},
-        **details(probabilities, codes, model.classes, model.costs, positive),
-    }
+    return evaluation(rivals, codes, model.classes, model.costs, positive)
 
 
 def _class_codes(model: Model, labels: Cells) -> np.ndarray:

@@ -17,6 +17,21 @@ TOP_SHARES = (0.01, 0.05, 0.1)  # thresholds that flag so many rows, since a rar
 RARE = 0.05  # above this, the usual thresholds are close enough together
 
 
+def evaluation(
+    by_model: dict[str, np.ndarray],
+    labels: np.ndarray,
+    classes: np.ndarray,
+    costs: np.ndarray | None,
+    positive: int | None,
+) -> dict[str, Any]:
+    """Every model's headline figures, and the first one's details."""
+    return {
+        "rows": len(labels),
+        "models": {name: headline(each, labels, costs, positive) for name, each in by_model.items()},
+        **details(next(iter(by_model.values())), labels, classes, costs, positive),
+    }
+
+
 def headline(
     probabilities: np.ndarray, labels: np.ndarray, costs: np.ndarray | None, positive: int | None
 ) -> dict[str, Any]:

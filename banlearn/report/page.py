@@ -37,7 +37,6 @@ def page(model: Model, evaluation: dict[str, Any] | None, positive: Any = None) 
         target=model.schema.target.name,
         prior=pd.Series(model.class_prior, model.classes),
         forest=model.network.forest,
-        depths=model.network.forest.depths,
         attributes=attributes,
         ranked=[attributes[i] for i in ranked],
         meaning=tables.meaning,

@@ -7,7 +7,7 @@ import numpy as np
 
 from banlearn.data.cells import plain
 from banlearn.errors import BanlearnError, warn
-from banlearn.export.matching import matchings
+from banlearn.export.matching import Matching, matchings
 from banlearn.export.sql.levels import level_names, level_of, value_of
 from banlearn.export.sql.summing import Summing
 from banlearn.export.sql.syntax import TESTED, Syntax, case, double, select
@@ -27,11 +27,12 @@ def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Seq
     _check_names([*model.schema.names, "ban_row", *_kept(keep)], syntax)
     if not syntax.is_tested:
         warn(f"The dialect {dialect!r} is untested, unlike {', '.join(TESTED)}. Check its results on some rows.")
+    matched = matchings(model)
     summing = Summing(model, syntax).steps()
     parts = {
-        "Read the columns.": [syntax.step("ban_values", _values(model, table, keep, syntax))],
+        "Read the columns.": [syntax.step("ban_values", _values(matched, table, keep, syntax))],
         "Find the level of each value. NULL is a gap, or a value that the model never saw.": [
-            syntax.step("ban_levels", _levels(model, keep, syntax), once=True)
+            syntax.step("ban_levels", _levels(matched, keep, syntax), once=True)
         ],
         "The scorecard: the log-odds of each class against the first.": [
             syntax.step("ban_scorecard", _scorecard(model, keep, syntax), once=True)
@@ -71,22 +72,22 @@ def _kept(keep: list[str]) -> list[str]:
     return [f"ban_kept_{k}" for k in range(len(keep))]
 
 
-def _values(model: Model, table: str, keep: list[str], syntax: Syntax) -> str:
+def _values(matched: list[Matching], table: str, keep: list[str], syntax: Syntax) -> str:
     """Columns go by "t.", since SQLite would take a bare name that it can't find for a text."""
     if not isinstance(table, str) or not all(table.split(".")):
         raise BanlearnError(
             f"`table=` must be a table's name, such as 'applicants' or 'risk.applicants'; got {table!r}."
         )
     columns = [f"t.{syntax.name(name)} AS {alias}" for name, alias in zip(keep, _kept(keep), strict=True)]
-    for matching in matchings(model):
+    for matching in matched:
         name = syntax.name(matching.attribute.name)
         columns.append(f"{value_of(matching, f't.{name}', syntax)} AS {name}")
     return select(columns or ["1 AS ban_row"], ".".join(map(syntax.name, table.split("."))) + " AS t")
 
 
-def _levels(model: Model, keep: list[str], syntax: Syntax) -> str:
-    names = [syntax.name(name) for name in model.schema.names]
-    columns = [f"{level_of(each, name, syntax)} AS {name}" for each, name in zip(matchings(model), names, strict=True)]
+def _levels(matched: list[Matching], keep: list[str], syntax: Syntax) -> str:
+    names = [syntax.name(each.attribute.name) for each in matched]
+    columns = [f"{level_of(each, name, syntax)} AS {name}" for each, name in zip(matched, names, strict=True)]
     # An engine that numbers the rows twice must give each number the same values both times.
     order = "" if syntax.is_tested or not names else f"ORDER BY {', '.join(names)}"
     return select([f"ROW_NUMBER() OVER ({order}) AS ban_row", *_kept(keep), *columns], "ban_values")

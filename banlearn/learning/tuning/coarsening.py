@@ -88,9 +88,8 @@ def fewest_bins(
 
 
 def _may_merge(attribute: Attribute) -> bool:
-    return attribute.n_ordered > 1 and (
-        not attribute.fixed if isinstance(attribute, Bins) else attribute.groups is not None
-    )
+    is_ours = not attribute.fixed if isinstance(attribute, Bins) else attribute.groups is not None
+    return is_ours and attribute.n_ordered > 1
 
 
 def _profiles(card: Scorecard, sizes: list[np.ndarray], i: int) -> np.ndarray:

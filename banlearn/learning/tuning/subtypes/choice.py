@@ -167,7 +167,7 @@ class SubtypeChoice:
 
 def _is_too_sure(mender: Mender, candidate: Candidate, held_out_loss: float, counted: Network) -> bool:
     prior_loss = -counted.prior @ counted.log_prior
-    is_certain = held_out_loss <= min(CERTAIN_LOSS, CERTAIN_SHARE * prior_loss)
-    return is_certain and mender.hidden_loss(candidate.network) >= BEHIND * mender.hidden_loss(
-        counted, gap_levels=False
-    )
+    if held_out_loss > min(CERTAIN_LOSS, CERTAIN_SHARE * prior_loss):
+        return False
+    counted_loss = mender.hidden_loss(counted, gap_levels=False)
+    return mender.hidden_loss(candidate.network) >= BEHIND * counted_loss
