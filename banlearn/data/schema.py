@@ -43,12 +43,13 @@ class UnseenValues:
 
 @dataclass(frozen=True)
 class Schema:
-    """The training table's columns, of which all but the identifiers are attributes."""
+    """The training table's columns, of which all are attributes but the identifiers and the `unselected`."""
 
     target: Target
     attributes: tuple[Attribute, ...]
     columns: tuple[str, ...]
     named: bool
+    unselected: tuple[str, ...] = ()  # the columns that `max_attributes` left out
 
     @property
     def names(self) -> list[str]:
@@ -60,13 +61,15 @@ class Schema:
 
     @property
     def identifiers(self) -> list[str]:
-        names = set(self.names)
-        return [name for name in self.columns if name not in names]
+        others = {*self.names, *self.unselected}
+        return [name for name in self.columns if name not in others]
 
     def index(self, name: str) -> int:
         """The position of the attribute that the user names."""
         if name not in self.positions:
             why = "was left out as an identifier" if name in self.columns else "is not in the network"
+            if name in self.unselected:
+                why = "was left out by `max_attributes=`"
             raise BanlearnError(f"{name!r} {why}. The attributes are {listing(self.names, 30)}.")
         return self.positions[name]
 

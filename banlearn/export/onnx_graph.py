@@ -111,8 +111,8 @@ def _level(graph: _Graph, matching: Matching) -> str:
 
 def _scores(graph: _Graph, model: Model, levels: list[str]) -> str:
     """scores[c, h, n, 1]: ln P(c, h, the row's values), up to a constant."""
-    network = model.network
-    subtypes = model.subtypes or Subtypes.none(model.schema.n_levels)
+    network = model.forest_network
+    subtypes = model.forest_subtypes or Subtypes.none(model.schema.n_levels)
     bias = network.log_prior[:, None] + subtypes.bias
     logs = []
     messages: dict[int, str] = {}

@@ -48,6 +48,15 @@ class Model:
     def classes(self) -> np.ndarray:
         return self.schema.target.classes
 
+    @property
+    def forest_network(self) -> Network:
+        """For the back ends that don't yet translate the plan."""
+        return self.network
+
+    @property
+    def forest_subtypes(self) -> Subtypes | None:
+        return self.subtypes
+
     @cached_property
     def components(self) -> Network:
         """The whole network, with each pair of a class and a subtype as a class."""

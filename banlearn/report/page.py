@@ -36,7 +36,7 @@ def page(model: Model, evaluation: dict[str, Any] | None, positive: Any = None) 
         model=model,
         target=model.schema.target.name,
         prior=pd.Series(model.class_prior, model.classes),
-        forest=model.network.forest,
+        forest=model.forest_network.forest,
         attributes=attributes,
         ranked=[attributes[i] for i in ranked],
         meaning=tables.meaning,
@@ -52,7 +52,7 @@ def page(model: Model, evaluation: dict[str, Any] | None, positive: Any = None) 
 
 def _check_size(model: Model) -> None:
     n_attributes = len(model.schema.attributes)
-    n_numbers = sum(table.size for table in model.network.tables)
+    n_numbers = sum(table.size for table in model.forest_network.tables)
     if n_attributes > MAX_PAGE_ATTRIBUTES or n_numbers > MAX_PAGE_NUMBERS:
         raise BanlearnError(
             f"The model has {n_attributes:,} attributes with {n_numbers:,} table entries, and a report holds "
@@ -98,8 +98,8 @@ def _direction(tables: EffectTables, name: str) -> int:
 
 def _calculator(model: Model) -> dict[str, Any]:
     """What calculator.js needs."""
-    network = model.network
-    subtypes = model.subtypes or Subtypes.none(model.schema.n_levels)
+    network = model.forest_network
+    subtypes = model.forest_subtypes or Subtypes.none(model.schema.n_levels)
     return {
         "classes": [str(label) for label in model.classes],
         "names": model.schema.names,

@@ -45,11 +45,11 @@ def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Seq
 
 
 def _check_size(model: Model) -> None:
-    tilts = [] if model.subtypes is None else model.subtypes.tilts
+    tilts = [] if model.forest_subtypes is None else model.forest_subtypes.tilts
     sizes = {
         "attributes": (len(model.schema.attributes), MAX_SQL_ATTRIBUTES),
         "classes": (len(model.classes), MAX_SQL_CLASSES),
-        "numbers": (sum(each.size for each in [*model.network.tables, *tilts]), MAX_SQL_NUMBERS),
+        "numbers": (sum(each.size for each in [*model.forest_network.tables, *tilts]), MAX_SQL_NUMBERS),
     }
     for what, (size, most) in sizes.items():
         if size > most:
@@ -94,7 +94,7 @@ def _levels(matched: list[Matching], keep: list[str], syntax: Syntax) -> str:
 
 
 def _scorecard(model: Model, keep: list[str], syntax: Syntax) -> str:
-    network = model.network
+    network = model.forest_network
     names = [syntax.name(name) for name in model.schema.names]
     levels = [level_names(attribute, syntax) for attribute in model.schema.attributes]
 

@@ -22,8 +22,8 @@ class Summing:
     def __init__(self, model: Model, syntax: Syntax) -> None:
         self.model = model
         self.syntax = syntax
-        self.forest = model.network.forest
-        self.subtypes = model.subtypes
+        self.forest = model.forest_network.forest
+        self.subtypes = model.forest_subtypes
         self.levels = [level_names(attribute, syntax) for attribute in model.schema.attributes]
         self.classes = [str(c) for c in range(len(model.classes))]
         self.states = [str(h) for h in range(model.structure.n_subtypes)]
@@ -48,7 +48,7 @@ class Summing:
 
     def _constants(self) -> list[str]:
         steps = []
-        for i, table in enumerate(self.model.network.tables):
+        for i, table in enumerate(self.model.forest_network.tables):
             parent = self.forest.parents[i]
             if parent is not None or i in self.summed:
                 keys = {"c": self.classes, "p": ["''"] if parent is None else self.levels[parent], "x": self.levels[i]}
