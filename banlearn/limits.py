@@ -8,6 +8,7 @@ MAX_ATTRIBUTES = 20_000  # the gain matrix and the search's copy take 16 bytes p
 MAX_CLASSES = 2_000
 MAX_LEVELS = 30_000  # codes are int16
 MAX_TABLE_CELLS = 2**26  # classes × levels × levels, for one pair of attributes
+MAX_STEP_CELLS = 2**20  # combinations of levels in a step of inference over three attributes or more
 MAX_STORED_CELLS = 2**27  # classes × (all levels)², which chunked fits hold: 1 GiB
 MAX_EXHAUSTIVE_ATTRIBUTES = 8
 MAX_POSTERIOR_ATTRIBUTES = 1_000  # arc probabilities take cubic time
