@@ -22,7 +22,7 @@ from banlearn.reading.prediction_file import PredictionFile
 from banlearn.reading.training_file import TrainingFile
 from banlearn.report.figures import figure_tables
 from banlearn.report.holdout import judge
-from banlearn.report.metrics import evaluation
+from banlearn.report.metrics import Outcomes, evaluation
 from banlearn.report.page import page
 
 USUAL_FOLDS = 5
@@ -81,7 +81,7 @@ def _cross_validated(
     positive = chunk.target.positive(label)
     costs = costs_of(learner.costs, chunk.target)
     probabilities = cross_validate(learner, chunk, folds)
-    return evaluation(probabilities, chunk.labels, classes, costs, positive) | {"folds": folds}
+    return evaluation(probabilities, Outcomes(classes, chunk.labels, costs, positive)) | {"folds": folds}
 
 
 def _on_holdout(
