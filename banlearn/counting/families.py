@@ -1,13 +1,21 @@
 """The counts of each attribute with its parents."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from banlearn.counting import kernels
+from banlearn.counting.backend import choose_kernels
 from banlearn.counting.counts import Counts
+from banlearn.data.codes import GAP, code_type
+from banlearn.data.rows import Rows
 from banlearn.forest import Forest
+
+SECONDS_PER_ROW = 2e-9  # about what numpy takes to count a row of one family in a batch
 
 
 def naive_families(counts: Counts) -> list[np.ndarray]:
@@ -21,6 +29,43 @@ def families(counts: Counts, forest: Forest) -> list[np.ndarray]:
         counts.single(i)[:, None, :] if parent is None else counts.pair(parent, i)
         for i, parent in enumerate(forest.parents)
     ]
+
+
+def family_counts(rows: Rows, parents: Sequence[int], child: int) -> np.ndarray:
+    """n[c, p₁, …, pₖ, x], on the rows where the child and all its parents are present."""
+    family = (*parents, child)
+    levels = [rows.n_levels[i] for i in family]
+    joined = replace(rows, codes=[_joint_codes(rows, family)], n_levels=[prod(levels)])
+    return joined.counts_by_class(0).reshape(rows.n_classes, *levels)
+
+
+def extended_counts(rows: Rows, parent_sets: Sequence[Sequence[int]], band: Sequence[int], child: int) -> np.ndarray:
+    """n[c, p₁, …, pₖ, b, x, s, j]: the family counts for parent_sets[s] with band[j] as one more parent.
+
+    The sets' first parents have equally many levels, and so do their second parents, and so on.
+    """
+    levels = [rows.n_levels[i] for i in (*parent_sets[0], child)]
+    joined = replace(
+        rows,
+        codes=[_joint_codes(rows, (*parents, child)) for parents in parent_sets] + [rows.codes[j] for j in band],
+        n_levels=[prod(levels)] * len(parent_sets) + [rows.n_levels[j] for j in band],
+    )
+    left, right = np.split(np.arange(len(joined.codes)), [len(parent_sets)])
+    backend = choose_kernels(SECONDS_PER_ROW * len(rows) * len(left) * len(right))
+    n = kernels.scatter(joined, left, right, False, backend.histogram)
+    return np.ascontiguousarray(n.reshape(rows.n_classes, *levels, *n.shape[2:]).swapaxes(-4, -3))
+
+
+def _joint_codes(rows: Rows, attributes: Sequence[int]) -> np.ndarray:
+    """The number of each row's combination of levels, or GAP if any of those attributes has a gap."""
+    joint = np.zeros(len(rows), code_type(prod(rows.n_levels[i] for i in attributes)))
+    present = np.ones(len(rows), bool)
+    for i in attributes:
+        joint *= rows.n_levels[i]
+        joint += rows.codes[i]
+        present &= rows.codes[i] != GAP
+    joint[~present] = GAP
+    return joint
 
 
 def batched(function: Callable[..., np.ndarray], *arguments: list[np.ndarray]) -> list[Any]:

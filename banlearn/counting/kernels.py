@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from math import log, prod
+from math import log
 
 import numpy as np
 
@@ -74,29 +74,36 @@ def scatter(rows: Rows, left: np.ndarray, right: np.ndarray, upper: bool, histog
     Where the table stays small, one histogram counts a column against a bundle of others, whose codes are the digits
     of one number. Summing over the rest of the bundle then gives each pair.
     """
-    r = rows.n_levels[left[0]] + 1  # the first place takes the gaps
-    s = rows.n_levels[right[0]] + 1
-    if r < s:
+    if rows.n_levels[left[0]] < rows.n_levels[right[0]]:
         return scatter(rows, right, left, upper, histogram).transpose(0, 2, 1, 4, 3)
+    right_gaps = int(any(has_gaps(rows.codes[j]) for j in right))
+    r = rows.n_levels[left[0]] + 1  # the first place takes the gaps
+    s = rows.n_levels[right[0]] + right_gaps
     left_cells = rows.n_classes * r
     room = min(len(rows) // ROWS_PER_CELL, SHORT_CELLS) / left_cells
-    bundle_size = max(1, int(log(max(room, 1), s)))
+    bundle_size = max(1, int(log(max(room, 1), max(s, 2))))
     dtype = np.uint16 if left_cells * s <= SHORT_CELLS else np.intp
     class_starts = rows.labels.astype(dtype) * r
     left_codes = [class_starts + (rows.codes[i] + 1).astype(dtype) for i in left]
-    n = np.zeros((len(left), len(right), rows.n_classes, r, s))
+    n = np.zeros((len(left), len(right), s, left_cells))
     for start in range(0, len(right), bundle_size):
         bundle = right[start : start + bundle_size]
         digits: np.ndarray = np.zeros(len(rows), dtype)
         for j in bundle:
             digits *= s
-            digits += (rows.codes[j] + 1).astype(dtype)
-        shape = (left_cells, *[s] * len(bundle))
-        for i, codes in enumerate(left_codes[: start + bundle_size] if upper else left_codes):
-            joint = histogram(codes, s ** len(bundle), digits, rows.weights, prod(shape)).reshape(shape)
-            for k in range(len(bundle)):
-                n[i, start + k] = np.einsum(joint, range(len(shape)), [0, k + 1]).reshape(rows.n_classes, r, s)
-    return n.transpose(2, 3, 4, 0, 1)[:, 1:, 1:]
+            digits += (rows.codes[j] + right_gaps).astype(dtype)
+        counted = left_codes[: start + bundle_size] if upper else left_codes
+        size = s ** len(bundle) * left_cells
+        joint = np.array([histogram(digits, left_cells, codes, rows.weights, size) for codes in counted])
+        for k in range(start, start + len(bundle)):
+            by_first_digit = joint.reshape(len(counted), s, -1, left_cells)
+            by_first_digit.sum(2, out=n[: len(counted), k])
+            joint = by_first_digit.sum(1)
+    return n.reshape(len(left), len(right), s, rows.n_classes, r).transpose(3, 4, 2, 0, 1)[:, 1:, right_gaps:]
+
+
+def has_gaps(codes: np.ndarray) -> bool:
+    return bool(codes.min(initial=0) < 0)
 
 
 def histogram(high: np.ndarray, base: int, low: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:

@@ -30,7 +30,7 @@ class RowCounts:
     def __init__(self, rows: Rows, threads: int = 1) -> None:
         self.rows = rows
         self.n_levels = rows.n_levels
-        self._has_gaps = [bool(codes.min(initial=0) < 0) for codes in rows.codes]
+        self._has_gaps = [kernels.has_gaps(codes) for codes in rows.codes]
         keys = list(zip(self.n_levels, self._has_gaps, strict=True))
         self.bands = in_bands(keys, [self._band_width(r) for r in self.n_levels])
         self._places = {int(i): (g, k) for g, band in enumerate(self.bands) for k, i in enumerate(band)}

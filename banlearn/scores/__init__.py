@@ -1,5 +1,5 @@
 """From counts to a cost per family, and on to the matrix of gains.
 
-A family's counts are n[c, p, x, ...]: class, other parent, node. An absent parent is an axis of length 1, and any
-further axes hold a batch of families, so one call scores thousands of pairs. Everything is in nats.
+A family's counts are n[c, p, x, ...]: the class, the combination of the other parents, and the node. With no other
+parent, p has length 1. Any further axes hold a batch of families, so one call scores thousands. Everything is in nats.
 """

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, log
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri, gammaln
@@ -14,6 +15,13 @@ from scipy.special import chdtri, gammaln
 from banlearn.errors import BanlearnError, check_choice
 from banlearn.scores.information import conditional_information, information, log_likelihood
 from banlearn.scores.nml import log_normaliser
+
+
+class Sizes(NamedTuple):
+    """What a family's counts don't show: the whole table's rows, and the levels of each parent on the axis p."""
+
+    rows: float
+    parents: tuple[int, ...]
 
 
 def n_parameters(q: int, r: int) -> int:
@@ -25,17 +33,17 @@ def _parameters(n: np.ndarray) -> int:
     return n_parameters(n.shape[0] * n.shape[1], n.shape[2])
 
 
-def mdl(n: np.ndarray, n_rows: float, score: "Score") -> float:
+def mdl(n: np.ndarray, sizes: Sizes, score: "Score") -> float:
     """(ln N / 2) per parameter."""
-    return log(n_rows) / 2 * _parameters(n)
+    return log(sizes.rows) / 2 * _parameters(n)
 
 
-def aic(n: np.ndarray, n_rows: float, score: "Score") -> float:
+def aic(n: np.ndarray, sizes: Sizes, score: "Score") -> float:
     """One nat per parameter."""
     return _parameters(n)
 
 
-def loglik(n: np.ndarray, n_rows: float, score: "Score") -> float:
+def loglik(n: np.ndarray, sizes: Sizes, score: "Score") -> float:
     """Nothing, so the best structure is Chow and Liu's spanning tree: TAN."""
     return 0.0
 
@@ -48,29 +56,29 @@ def _dirichlet(n: np.ndarray, alpha: float) -> np.ndarray:
     return log_likelihood(n) - log_marginal
 
 
-def bdeu(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
+def bdeu(n: np.ndarray, sizes: Sizes, score: "Score") -> np.ndarray:
     """The equivalent sample size, spread evenly over the cells."""
     return _dirichlet(n, score.equivalent_sample_size / (n.shape[0] * n.shape[1] * n.shape[2]))
 
 
-def k2(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
+def k2(n: np.ndarray, sizes: Sizes, score: "Score") -> np.ndarray:
     """Cooper and Herskovits: a uniform prior on each distribution."""
     return _dirichlet(n, 1.0)
 
 
-def jeffreys(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
+def jeffreys(n: np.ndarray, sizes: Sizes, score: "Score") -> np.ndarray:
     """Suzuki: the exact code length under Dirichlet(½), which MDL approximates."""
     return _dirichlet(n, 0.5)
 
 
-def fnml(n: np.ndarray, n_rows: float, score: "Score") -> np.ndarray:
+def fnml(n: np.ndarray, sizes: Sizes, score: "Score") -> np.ndarray:
     """Σ over the parents' combinations of ln C(their rows, r)."""
     return log_normaliser(n.sum(2), n.shape[2]).sum((0, 1))
 
 
-def mit(n: np.ndarray, n_rows: float, score: "Score") -> float:
+def mit(n: np.ndarray, sizes: Sizes, score: "Score") -> float:
     """de Campos: half a χ² quantile per parent."""
-    return chi_squared_penalty(n.shape[2], n.shape[:2], score.mit_level) / 2
+    return chi_squared_penalty(n.shape[2], (n.shape[0], *sizes.parents), score.mit_level) / 2
 
 
 def chi_squared_penalty(r: int, parents: tuple[int, ...], level: float) -> float:
@@ -84,7 +92,7 @@ def chi_squared_penalty(r: int, parents: tuple[int, ...], level: float) -> float
     return total
 
 
-COMPLEXITY: dict[str, Callable[[np.ndarray, float, "Score"], np.ndarray | float]] = {
+COMPLEXITY: dict[str, Callable[[np.ndarray, Sizes, "Score"], np.ndarray | float]] = {
     "mdl": mdl,
     "bic": mdl,
     "aic": aic,
@@ -96,6 +104,7 @@ COMPLEXITY: dict[str, Callable[[np.ndarray, float, "Score"], np.ndarray | float]
     "mit": mit,
 }
 SYMMETRIC = (mdl, aic, loglik, bdeu)  # an arc gains the same in both directions
+PER_PARAMETER = (mdl, aic, loglik)  # every parameter costs the same, which lets the search skip large families
 
 
 @dataclass(frozen=True)
@@ -123,16 +132,25 @@ class Score:
     def unpenalised(self) -> bool:
         return self.penalty == 0 or (self.criterion == "loglik" and self.penalty < inf)
 
-    def complexity(self, n: np.ndarray, n_rows: float) -> np.ndarray | float:
+    def complexity(self, n: np.ndarray, n_rows: float, parents: tuple[int, ...] | None = None) -> np.ndarray | float:
+        """Where the axis p holds the combinations of several parents, `parents` gives the levels of each."""
+        sizes = Sizes(n_rows, parents or n.shape[1:2])
         # An infinite penalty forbids arcs outright, and what is left is costed as usual.
-        return (self.penalty if self.penalty < inf else 1) * COMPLEXITY[self.criterion](n, n_rows, self)
+        return (self.penalty if self.penalty < inf else 1) * COMPLEXITY[self.criterion](n, sizes, self)
+
+    def least_price(self, n_rows: float) -> float:
+        """No further parameter costs less than this. It is −inf where the complexity isn't a count of parameters."""
+        if COMPLEXITY[self.criterion] not in PER_PARAMETER:
+            return -inf
+        one_parameter = np.zeros((1, 1, 2))
+        return float(self.complexity(one_parameter, n_rows))
 
     def cost(self, n: np.ndarray, n_rows: float) -> np.ndarray:
-        """The cost of a family, out of a table with that many rows."""
+        """The cost of a family with at most one attribute parent, out of a table with that many rows."""
         fit = information(n) if self.criterion == "mit" else log_likelihood(n)
         return self.complexity(n, n_rows) - fit
 
-    def gain(self, n: np.ndarray, n_rows: float) -> np.ndarray:
-        """The family's cost without its attribute parent, minus its cost with it, on the same rows."""
-        extra = self.complexity(n, n_rows) - self.complexity(n.sum(1, keepdims=True), n_rows)
+    def gain(self, n: np.ndarray, n_rows: float, parents: tuple[int, ...] | None = None) -> np.ndarray:
+        """The family's cost without its attribute parents, minus its cost with them, on the same rows."""
+        extra = self.complexity(n, n_rows, parents) - self.complexity(n.sum(1, keepdims=True), n_rows)
         return conditional_information(n) - extra
