@@ -1,23 +1,32 @@
 """The two kinds of attribute, and how each turns cells into codes.
 
 An attribute's levels are the states of its node. Those that have an order come first, and there are `n_ordered`.
+Its `markers` are the texts that marked a gap in the training file, such as "-999". They mark one in new rows too.
 """
 
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, isnan
+from math import isnan
+from typing import Any
 
 import numpy as np
 
 from banlearn.data.cells import Cells, Kind, Value, plain, value_label
-from banlearn.data.codes import GAP, code_type, count_codes, recode
-from banlearn.data.labels import extended, group_label, loose_text, range_labels, rounded_cuts
+from banlearn.data.codes import GAP, count_codes, recode
+from banlearn.data.labels import extended, group_label, range_labels, rounded_cuts
+from banlearn.data.matching import (
+    GAP_TEXTS,
+    NOT_A_NUMBER,
+    PADDING,
+    TRUTH_VALUES,
+    NumberLookup,
+    TextLookup,
+    number_of,
+    with_stored,
+)
 
-FEWEST_IN_A_QUANTITY = 3  # two numbers are as likely to be codes for no and yes
-FEW_CUTS = 32  # up to this many, comparing a whole column with each cut beats a branching search
+FEWEST_IN_A_QUANTITY = 3  # Two numbers are as likely to be codes for no and yes.
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Categories:
     gap_level: bool = False
     ordered: bool = False
     groups: tuple[int, ...] | None = None
+    markers: tuple[str, ...] = ()
 
     @cached_property
     def n_named(self) -> int:
@@ -98,57 +108,60 @@ class Categories:
         return text + _gap_note(self.gap_level)
 
     def encode(self, cells: Cells, loosely: bool = True) -> tuple[np.ndarray, list[Value]]:
-        """Each row's code, and the unseen values that were summed out."""
+        """Each row's code, and the unseen values that were summed out. Training rows aren't matched `loosely`."""
         if self.kind not in ("text", "number"):
-            cells = Cells(self.kind, cells.numbers(self.name, self.kind))
-        elif cells.kind == "date" and self.kind == "text":  # it was trained on a Categorical of dates
+            cells = Cells(self.kind, cells.numbers(self.name, self.kind, gap_texts=_gap_texts(self)))
+        elif cells.kind == "date" and self.kind == "text":  # It was trained on a Categorical of dates.
             cells = cells.with_values([value_label(each, "date") for each in cells.factorized[1]], "text")
         codes, values = cells.factorized
-        found = np.array([self.find(plain(value), loosely) for value in values], np.intp)
-        unknown = found == GAP
+        levels = [self._level(value, loosely) for value in values]
+        unknown = np.array([level is None for level in levels], bool)
         unseen = []
         if unknown.any() and not self.pooled:
             used = count_codes(codes, len(values)) > 0
             unseen = [plain(value) for value in values[unknown & used]]
-        found[unknown] = self.unseen_code
+        found = np.array([self.unseen_code if level is None else level for level in levels], np.intp)
         return recode(codes, found, self.gap_code), unseen
 
     def find(self, value: Value, loosely: bool = False) -> int:
-        """The value's level, or GAP if it has none. `loosely` forgives its spelling, and takes the nearest number."""
-        code = self._codes.get(value, self._codes.get(str(value), GAP))
-        if code != GAP or not loosely:
-            return code
-        text = loose_text(value)
-        alike = self._by_loose_text.get(text, ())
-        if len(alike) == 1:
-            return alike[0]
-        return self._nearest(text) if self.is_quantity else GAP
+        """The level of a value that training saw or, `loosely`, of any that the lookup matches. Otherwise GAP."""
+        level = self._level(value, loosely)
+        return GAP if level is None else level
 
-    def _nearest(self, text: str) -> int:
-        try:
-            number = float(text)
-        except ValueError:
-            return GAP
-        return GAP if isnan(number) else bisect_left(self.midpoints, number)
+    def _level(self, cell: Any, loosely: bool) -> int | None:
+        value = plain(cell)
+        level = self._codes.get(value, self._codes.get(str(value)))
+        if level is not None or not loosely:
+            return level
+        if isinstance(self.lookup, TextLookup):
+            return self.lookup.find(str(value))
+        if str(value).strip(PADDING) in self.lookup.gap_texts or value != value:
+            return self.gap_code
+        number = number_of(value, self.kind) if isinstance(value, str) else float(cell)
+        return None if number is None else self.lookup.find(number)
 
     @cached_property
-    def midpoints(self) -> list[float]:
+    def lookup(self) -> TextLookup | NumberLookup:
+        pairs = list(zip(self.values, self.value_codes, strict=True))
+        if self.kind == "text":
+            gaps = dict.fromkeys(GAP_TEXTS + self.markers, self.gap_code)
+            return TextLookup({str(value): level for value, level in pairs}, gaps)
+        levels = {float(value): level for value, level in pairs}
+        markers = {number: level for number, level in _marked_numbers(self).items() if number not in levels}
+        if self.is_quantity:
+            return NumberLookup(markers, self._midpoints(), _gap_texts(self))
+        return NumberLookup(markers | with_stored(levels), None, _gap_texts(self))
+
+    def _midpoints(self) -> tuple[float, ...]:
         """Between the numbers of a quantity. No finite number is nearest to an infinite one."""
         numbers = np.array(self.values[: self.n_ordered], float)
-        return np.nan_to_num(numbers[:-1] / 2 + numbers[1:] / 2).tolist()
+        return tuple(np.nan_to_num(numbers[:-1] / 2 + numbers[1:] / 2).tolist())
 
     @cached_property
     def _codes(self) -> dict[Value, int]:
         """A value is known as itself and by its text, so True is 1 and 2 is "2"."""
         pairs = zip(self.values, self.value_codes, strict=True)
         return {key: code for value, code in pairs for key in (value, str(value))}
-
-    @cached_property
-    def _by_loose_text(self) -> dict[str, list[int]]:
-        codes = defaultdict(list)
-        for value, code in zip(self.values, self.value_codes, strict=True):
-            codes[loose_text(value)].append(code)
-        return codes
 
 
 @dataclass(frozen=True)
@@ -166,6 +179,7 @@ class Bins:
     origin: int = 0
     special: tuple[float, ...] = ()
     fixed: bool = False
+    markers: tuple[str, ...] = ()
 
     @property
     def n_ordered(self) -> int:
@@ -201,7 +215,12 @@ class Bins:
     @cached_property
     def special_levels(self) -> dict[float, int]:
         """The level of each number that is a special code."""
-        return {number: self.n_ordered + k for k, code in enumerate(self.special) for number in as_stored(code)}
+        return with_stored({code: self.n_ordered + k for k, code in enumerate(self.special)})
+
+    @cached_property
+    def lookup(self) -> NumberLookup:
+        markers = {number - self.origin: level for number, level in _marked_numbers(self).items()}
+        return NumberLookup(markers | self.special_levels, self.cuts, _gap_texts(self))
 
     def describe(self) -> str:
         bins = f"in {self.n_ordered} bins" if self.cuts else "in one bin (no useful cut)"
@@ -210,19 +229,12 @@ class Bins:
 
     def numbers(self, cells: Cells) -> np.ndarray:
         """The cells on the scale of the cuts."""
-        return cells.numbers(self.name, self.kind, self.origin)
+        return cells.numbers(self.name, self.kind, self.origin, self.lookup.gap_texts)
 
     def encode(self, cells: Cells, loosely: bool = True) -> tuple[np.ndarray, list[Value]]:
         """Each row's code. No number is unseen."""
         values = np.ascontiguousarray(self.numbers(cells))
-        if len(self.cuts) <= FEW_CUTS:
-            codes = np.zeros(len(values), code_type(self.n_levels))
-            for cut in self.cuts:
-                codes += (values > cut).view(np.int8)
-        else:
-            codes = np.searchsorted(self.cuts, values).astype(code_type(self.n_levels))
-        for number, level in self.special_levels.items():
-            codes[values == number] = level
+        codes = self.lookup.place(values, self.n_levels)
         codes[np.isnan(values)] = self.gap_code
         return codes, []
 
@@ -230,15 +242,22 @@ class Bins:
         """The level of a plain number, or GAP for any value that `encode` has to convert first."""
         if isinstance(value, str) or self.kind != "number" or self.origin or isnan(value):
             return GAP
-        return self.special_levels.get(value, bisect_left(self.cuts, value))
+        level = self.lookup.find(value)
+        return GAP if level is None else level
 
 
 Attribute = Categories | Bins
 
 
-def as_stored(number: float) -> tuple[float, ...]:
-    """The number, and for a fraction such as 99.9 also what a column of 32-bit floats makes of it."""
-    return (number,) if number % 1 == 0 or abs(number) == inf else (float(np.float32(number)), number)
+def _gap_texts(attribute: Attribute) -> frozenset[str]:
+    """The texts that mean a gap in a column that is not text."""
+    return NOT_A_NUMBER.union(GAP_TEXTS, attribute.markers)
+
+
+def _marked_numbers(attribute: Attribute) -> dict[float, int]:
+    """The markers that are numbers or dates, such as -999 and 9999-12-31, each with the code of a gap."""
+    numbers = [number_of(text, attribute.kind) for text in attribute.markers if text.lower() not in TRUTH_VALUES]
+    return with_stored({number: attribute.gap_code for number in numbers if number is not None})
 
 
 def may_be_quantity(kind: Kind, values: Sequence[Value]) -> bool:

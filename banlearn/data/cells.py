@@ -18,9 +18,9 @@ from banlearn.errors import BanlearnError
 Kind = Literal["text", "number", "date", "time", "duration"]
 Value = bool | int | float | str
 
-EXACT_INTEGERS = 2**53  # beyond this, a float can't tell neighbouring whole numbers apart
+EXACT_INTEGERS = 2**53  # Beyond this, a float can't tell neighbouring whole numbers apart.
 LARGEST = sys.float_info.max  # the cut between every finite number and infinity
-NARROW_RANGE = 127  # whole numbers this close together are their own int8 codes, which saves hashing them
+NARROW_RANGE = 127  # Whole numbers this close together are their own int8 codes, which saves hashing them.
 
 
 def plain(value: Any) -> Value:
@@ -32,7 +32,7 @@ def plain(value: Any) -> Value:
     if isinstance(value, np.integer):
         return int(value)
     if isinstance(value, float | np.floating | Decimal):
-        number = float(str(value))  # through text, so that float32's 0.1 is 0.1
+        number = float(str(value))  # Going through text makes float32's 0.1 the same as float64's.
         return int(number) if number.is_integer() else number
     return str(value)
 
@@ -85,29 +85,29 @@ class Cells:
         """Whether each row is a gap."""
         return pd.isna(self.values) if self.codes is None else self.codes < 0
 
-    def numbers(self, name: str, kind: Kind, origin: int = 0) -> np.ndarray:
-        """One float per row, counted from `origin`. Text is read as that kind."""
+    def numbers(self, name: str, kind: Kind, origin: int = 0, gap_texts: Collection[str] = ()) -> np.ndarray:
+        """One float per row, counted from `origin`. Text is read as that kind, but for the texts that mean a gap."""
         values = self.values
         if self.kind == "text":
-            values = self._parsed(name, kind)
+            values = self._parsed(name, kind, gap_texts)
         elif self.kind != kind and "date" in (self.kind, kind) and not self.gaps.all():
             raise BanlearnError(f"Column {name!r} should hold {kind}s, but it holds {self.kind}s.")
         if origin:
-            values = values.astype(object) - origin  # as Python's integers, which neither round nor overflow
+            values = values.astype(object) - origin  # Python's integers neither round nor overflow.
         values = values.astype(np.float64, copy=False)
         return values if self.codes is None else np.append(values, np.nan).take(self.codes)
 
-    def _parsed(self, name: str, kind: Kind) -> np.ndarray:
+    def _parsed(self, name: str, kind: Kind, gap_texts: Collection[str]) -> np.ndarray:
         codes, texts = self.factorized
         if kind == "date":
             parsed = seconds(pd.to_datetime(texts.astype(str), format="ISO8601", errors="coerce", utc=True))
         else:
             parsed = np.asarray(pd.to_numeric(texts, errors="coerce"))
-        unread = pd.isna(parsed) & (count_codes(codes, len(texts)) > 0)
-        if unread.any():
+        unread = texts[pd.isna(parsed) & (count_codes(codes, len(texts)) > 0)]
+        if strays := [plain(text) for text in unread if str(text).strip() not in gap_texts]:
             raise BanlearnError(
-                f"Column {name!r} should hold {kind}s, but it holds {plain(texts[unread][0])!r}. "
-                "To read a file as the model's training table was read, use read_table(path, like=model)."
+                f"Column {name!r} should hold {kind}s, but it holds {strays[0]!r}. Convert it first, or read its file "
+                "with read_table. For a fitted model, that is read_table(path, like=model)."
             )
         return parsed
 
@@ -198,7 +198,7 @@ def as_cells(column: pd.Series | np.ndarray, name: str) -> Cells:
 def _from_objects(column: pd.Series | np.ndarray) -> Cells:
     try:
         codes, distinct = pd.factorize(column)
-    except (TypeError, NotImplementedError):  # lists and dicts have no hash, but they have a spelling
+    except (TypeError, NotImplementedError):  # Lists and dicts have no hash, so their texts stand for them.
         codes, distinct = pd.factorize(pd.Series(list(column), dtype=object).map(str, na_action="ignore"))
     codes = codes.astype(code_type(len(distinct)))
     values = np.asarray(distinct, object)
@@ -207,11 +207,15 @@ def _from_objects(column: pd.Series | np.ndarray) -> Cells:
         return Cells("number", values, codes)
     if content in ("datetime", "datetime64", "date"):
         return Cells("date", np.array([pd.Timestamp(value).timestamp() for value in values]), codes)
-    if all(isinstance(value, time | timedelta) for value in values) and content == "mixed":  # as workbooks mix them
+    if all(isinstance(value, time | timedelta) for value in values) and content == "mixed":  # Workbooks mix the two.
         values = np.array([pd.Timedelta(str(value)) for value in values], object)
         content = "timedelta"
     if content == "time":
-        return Cells("time", np.array([t.hour + t.minute / 60 + t.second / 3600 for t in values]), codes)
+        return Cells("time", np.array([*map(_hours, values)]), codes)
     if content in ("timedelta", "timedelta64"):
         return Cells("duration", pd.to_timedelta(values).total_seconds().to_numpy(), codes)
     return Cells("text", values, codes)
+
+
+def _hours(clock: time) -> float:
+    return clock.hour + clock.minute / 60 + (clock.second + clock.microsecond / 1e6) / 3600

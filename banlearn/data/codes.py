@@ -2,9 +2,9 @@
 
 import numpy as np
 
-GAP = -1  # negative, so that it indexes an extra entry at the end of a lookup table
+GAP = -1  # It is negative, so that it indexes an extra entry at the end of a lookup table.
 
-FEW_CODES = 16  # up to this many, comparing bytes beats bincount's widening to int64
+FEW_CODES = 16  # Up to this many, comparing bytes beats bincount's widening to int64.
 
 
 def code_type(n_levels: int) -> type[np.signedinteger]:

@@ -1,17 +1,14 @@
 """Names for an attribute's levels, and when two texts name the same thing."""
 
-import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import floor, log10
 
-from banlearn.data.cells import LARGEST, Kind, Value, plain, value_label
+from banlearn.data.cells import LARGEST, Kind, Value, value_label
 
 SHOWN_DIGITS = 3
-NAMED_MEMBERS = 2  # a group of categories is known by its commonest few
-
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ t](\d\d:\d\d)(?:(:\d\d)(?:\.0+)?)?)?")
+NAMED_MEMBERS = 2  # A group of categories is known by its commonest few.
 
 
 def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str]:
@@ -19,7 +16,7 @@ def range_labels(cuts: Sequence[float], kind: Kind, origin: int = 0) -> list[str
     if not cuts:
         return ["(any)"]
     edges = [str(origin + floor(cut)) if origin else value_label(cut, kind) for cut in cuts if abs(cut) < LARGEST]
-    if len(set(edges)) < len(edges):  # times that differ by less than their labels show
+    if len(set(edges)) < len(edges):  # These times differ by less than their labels show.
         edges = [str(cut) for cut in cuts if abs(cut) < LARGEST]
     inner = [f"({low}, {high}]" for low, high in pairwise(edges)]
     finite = [f"<={edges[0]}", *inner, f">{edges[-1]}"] if edges else ["(finite)"]
@@ -62,12 +59,14 @@ def caseless(text: str) -> str:
     return text.removesuffix(".") if text[-2:-1].isalnum() else text
 
 
-def loose_text(value: Value) -> str:
-    """As `caseless`, and also the same for every way to write a number, a truth value or an ISO date."""
-    text = caseless(str(value))
-    if moment := _MOMENT.fullmatch(text):
-        return f"{moment[1]} {moment[2] or '00:00'}{moment[3] or ':00'}"
-    try:
-        return str(int(text) if text.isdecimal() else plain(float(text)))
-    except ValueError:
-        return {"true": "1", "false": "0"}.get(text, text)
+def name_key(name: str) -> str:
+    """The same for columns' names that differ only in letter case, or in what stands between their words."""
+    return caseless(name).translate(dict.fromkeys(map(ord, " _-\ufeff")))
+
+
+def gap_markers(na: Iterable[str], column: str) -> tuple[str, ...]:
+    """The texts that mark a gap in that column. Each counts in every column or, written as COLUMN=TEXT, in that one."""
+    texts = {text.strip() for text in na}
+    named = [text.rpartition("=") for text in texts]
+    own = {text for name, sign, text in named if sign and name_key(name) == name_key(column)}
+    return tuple(sorted(texts | own))

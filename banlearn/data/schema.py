@@ -1,6 +1,7 @@
 """How a model reads tables."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from banlearn.data.attributes import Attribute
 from banlearn.data.cells import Value
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
+from banlearn.data.labels import gap_markers
 from banlearn.data.rows import Rows
 from banlearn.data.table import Table
 from banlearn.data.target import Target
@@ -76,6 +78,13 @@ class Schema:
     @cached_property
     def positions(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
+
+    def with_markers(self, na: Sequence[str]) -> "Schema":
+        """The schema that takes the training file's `na` texts for gaps."""
+        if not na:
+            return self
+        marked = (replace(attribute, markers=gap_markers(na, attribute.name)) for attribute in self.attributes)
+        return replace(self, attributes=tuple(marked))
 
     def encode(self, table: Table, unseen: UnseenValues | None = None) -> list[np.ndarray]:
         """Each attribute's codes for rows to predict. Unseen values get one warning, or are added to `unseen`."""

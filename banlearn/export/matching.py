@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from banlearn.data.attributes import Attribute, Bins, Categories, as_stored
+from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.cells import EXACT_INTEGERS
-from banlearn.data.codes import GAP
-from banlearn.data.labels import loose_text
+from banlearn.data.matching import TextLookup
 from banlearn.errors import BanlearnError
 from banlearn.model.model import Model
-from banlearn.reading.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -27,16 +23,17 @@ class Matching:
 
 
 def matchings(model: Model) -> list[Matching]:
-    """The texts that mark a gap in the model's files, such as "" or -999, mark one here too."""
-    options = ReadOptions(model=model)
-    return [_matching(each, sorted(options.gap_texts(each.name))) for each in model.schema.attributes]
+    return [*map(_matching, model.schema.with_markers(model.spelling.na).attributes)]
 
 
-def _matching(attribute: Attribute, gap_texts: list[str]) -> Matching:
-    if isinstance(attribute, Categories) and attribute.kind == "text":
-        return Matching(attribute, gap_texts, dict.fromkeys(gap_texts, attribute.gap_code) | _spellings(attribute))
-    markers = pd.to_numeric(pd.Series(gap_texts if attribute.kind == "number" else []), errors="coerce").dropna()
-    gaps = dict.fromkeys(map(float, markers), attribute.gap_code)
+def _matching(attribute: Attribute) -> Matching:
+    lookup = attribute.lookup
+    if isinstance(lookup, TextLookup):
+        typed = [f"{key}{end}".removesuffix(".") for key in lookup.numerals for end in ("", "0")]
+        spellings = [*lookup.exact, *typed, "0", "0.0", "true", "false", *(text[:10] for text in lookup.levels)]
+        spellings += [text + end for text in lookup.levels if lookup.moments for end in (":00", " 00:00:00")]
+        found = {text: lookup.find(text) for text in spellings}
+        return Matching(attribute, [], {text: level for text, level in found.items() if level is not None})
     if isinstance(attribute, Bins):
         is_huge = attribute.origin != 0
     else:
@@ -46,21 +43,4 @@ def _matching(attribute: Attribute, gap_texts: list[str]) -> Matching:
             f"{attribute.name!r} holds whole numbers beyond 2**53, which an engine's floats can't tell apart. "
             "Subtract a constant from it, or make it text, and fit again."
         )
-    if isinstance(attribute, Bins):
-        return Matching(attribute, gap_texts, attribute.special_levels | gaps, attribute.cuts)
-    if attribute.is_quantity:
-        return Matching(attribute, gap_texts, gaps, tuple(attribute.midpoints))
-    levels = dict(zip(map(float, attribute.values), attribute.value_codes, strict=True))
-    stored = {number: level for value, level in levels.items() for number in as_stored(value)}
-    return Matching(attribute, gap_texts, gaps | stored | levels)
-
-
-def _spellings(attribute: Categories) -> dict[str, int]:
-    """Each value's text, and what an engine makes of it if it holds the column as numbers, truth values or dates."""
-    texts = [str(value) for value in attribute.values]
-    typed = [text for text in map(loose_text, texts) if text.lstrip("-")[:1].isdecimal()]
-    as_floats = [f"{text}.0" for text in typed if text.removeprefix("-").isdecimal()]
-    as_days = [text.removesuffix(" 00:00:00") for text in typed]
-    spellings = [*texts, *typed, *as_floats, *as_days, "true", "false"]
-    found = {text: attribute.find(text, loosely=True) for text in spellings}
-    return {text: level for text, level in found.items() if level != GAP}
+    return Matching(attribute, sorted(lookup.gap_texts), lookup.rounded_up | dict(lookup.exact), lookup.cuts)
