@@ -19,7 +19,14 @@ from banlearn.version import __version__
 DIGITS = 10  # of the calculator's numbers
 
 
-def page(model: Model, evaluation: dict[str, Any] | None, positive: Any = None) -> str:
+def page(
+    model: Model,
+    evaluation: dict[str, Any] | None,
+    positive: Any = None,
+    *,
+    title: str | None = None,
+    drift: pd.DataFrame | None = None,
+) -> str:
     _check_size(model)
     tables = EffectTables(model, positive)
     importances = tables.importances()[model.schema.names].to_numpy()

@@ -14,9 +14,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FONT: dict[str, Any] = {"family": ["DejaVu Sans", "sans-serif"], "parse_math": False, "usetex": False}
-INK, FAINT = "#22303c", "#8493a1"
+INK, FAINT = "#22303c", "#66778a"
 BLUE, ORANGE = "#2f7ab9", "#d9822b"
 POINTS_PER_INCH = 72
+USUAL_DPI, MOST_PIXELS = 200, 10_000  # along a side
+# Text stays text, in the TrueType form that journals ask of a PDF, and the same figure always gives the same bytes.
+FILE_SETTINGS = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "banlearn"}
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def new_figure(managed: bool = False) -> "Figure":
@@ -65,11 +69,10 @@ def labelled_rows(figure: "Figure", names: list[str], title: str, caption: str) 
 
 def render(figure: "Figure", file_format: str) -> bytes:
     buffer = BytesIO()
-    dpi = min(150, 10_000 / max(figure.get_size_inches()))
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "banlearn"}
-    with require("matplotlib", "plot").rc_context(settings), warnings.catch_warnings(record=True) as caught:
+    dpi = min(USUAL_DPI, MOST_PIXELS / max(figure.get_size_inches()))
+    with require("matplotlib", "plot").rc_context(FILE_SETTINGS), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure.savefig(buffer, format=file_format, dpi=dpi, metadata={"Date": None} if file_format == "svg" else None)
-    if file_format == "png" and any("Glyph" in str(each.message) for each in caught):
+        figure.savefig(buffer, format=file_format, dpi=dpi, metadata=UNDATED.get(file_format))
+    if file_format != "svg" and any("Glyph" in str(each.message) for each in caught):
         warn("The font lacks some of the names' characters. An .svg picture uses the viewer's fonts instead.")
     return buffer.getvalue()

@@ -1,5 +1,7 @@
-"""Draw a structure: the class above a panel that holds the forest."""
+"""Draw a structure: the class above a panel that holds the attributes."""
 
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -8,115 +10,159 @@ import numpy as np
 from banlearn.errors import BanlearnError, require
 from banlearn.limits import MAX_DRAWN_ATTRIBUTES
 from banlearn.report.pictures.canvas import FAINT, FONT, INK, POINTS_PER_INCH, label, text_size
-from banlearn.report.pictures.layout import SPACE_ALONG, Tree, place_forest
+from banlearn.report.pictures.diagram import CLASS_FILL, CLASS_NOTE, PANEL_FILL, TIER_FILL, Arc, Diagram
+from banlearn.report.pictures.layout import Layout, Route
+from banlearn.report.pictures.ranks import LANDSCAPE, Ranks
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+CLASS_POINTS, NAME_POINTS, NOTE_POINTS, LABEL_POINTS = 11, 9, 8, 7  # the sizes of text
 PADDING = np.array([14.0, 9.0])  # around a box's text
-MARGIN = 14.0
+MARGIN = 12.0  # inside the panel, and around the picture
+TIER_TITLE = 16.0  # the height that a tier's title needs
 CLASS_ARROW = 30.0
-LEAST_SCALE = 1e-9  # where every gain or information is 0
-NOTE = "is a parent of every attribute"
+HEAD_LENGTH = 7.0
 
 
 def draw(graph: nx.DiGraph, figure: "Figure") -> "Figure":
-    target = next(iter(graph))
-    attributes = [name for name, role in graph.nodes(data="role") if role == "attribute"]
-    hidden = [f"{name} ({data['levels']} states)" for name, data in graph.nodes(data=True) if data["role"] == "hidden"]
-    if len(attributes) > MAX_DRAWN_ATTRIBUTES:
-        raise BanlearnError(
-            f"The model has {len(attributes):,} attributes and a picture holds {MAX_DRAWN_ATTRIBUTES:,}. "
-            "Export it to .graphml or .gexf, for a graph viewer."
-        )
-    forest = graph.copy()
-    forest.remove_nodes_from(set(graph) - set(attributes))
-    boxes = {name: text_size(label(name), 9) + PADDING for name in attributes}
-    trees, size = place_forest(forest, boxes)
-    nats = {name: graph.edges[target, name]["mutual_information"] for name in attributes}
-    most_nats = max([LEAST_SCALE, *nats.values()])
-    most_gain = max([LEAST_SCALE, *(gain for *_, gain in forest.edges(data="gain"))])
-    key = f"Darker: more information about the class (up to {most_nats:.2f} nats)."
-    if most_gain > LEAST_SCALE:
-        key += f"\nThicker: a larger gain (up to {most_gain:,.1f} nats)."
-    axes = _panel(figure, size, label(target), hidden, key)
-
-    blues = require("matplotlib", "plot").colormaps["Blues"]
-    for tree in trees:
-        for name, centre in tree.centres.items():
-            shade = 0.5 * (nats[name] / most_nats) ** 0.7  # light enough for dark text
-            _box(axes, centre, boxes[name], blues(shade))
-            axes.text(*centre, label(name), size=9, ha="center", va="center", color=INK, **FONT)
-            for child, arc in forest[name].items():
-                thickness = 0.7 + 2.8 * (max(arc["gain"], 0) / most_gain) ** 0.7
-                _arrow(axes, _route(tree, boxes, name, child), tree.axis, thickness, INK)
+    """Give the figure the size that the graph needs, and fill it."""
+    picture = Picture(graph, LANDSCAPE)
+    figure.set_size_inches(*picture.size / POINTS_PER_INCH)
+    picture.draw(Pen(figure.add_axes((0, 0, 1, 1)), scale=1))
     return figure
 
 
-def _panel(figure: "Figure", size: np.ndarray, heading: str, hidden: list[str], key: str) -> Any:
-    """Axes in points, with a panel for a forest of that size at the origin, the key below it, and above it the class
-    and any hidden node.
-    """
-    class_box = text_size(heading, 11, "bold") + 1.5 * PADDING
-    key_width, key_height = text_size(key, 8)
-    hidden_width = sum(text_size(name, 9)[0] + PADDING[0] + CLASS_ARROW for name in hidden)
-    width = max(size[0], class_box[0] + 2 * hidden_width, key_width, 2 * text_size(NOTE, 8)[0] + 20)
-    middle = size[0] / 2
-    top = -MARGIN - CLASS_ARROW - class_box[1]
-    key_top = size[1] + MARGIN + 8
-    bottom = key_top + key_height
-
-    figure.set_size_inches((width + 4 * MARGIN) / POINTS_PER_INCH, (bottom - top + 2 * MARGIN) / POINTS_PER_INCH)
-    axes: Any = figure.add_axes((0, 0, 1, 1))
-    axes.set_xlim(middle - width / 2 - 2 * MARGIN, middle + width / 2 + 2 * MARGIN)
-    axes.set_ylim(bottom + MARGIN, top - MARGIN)
-    axes.set_axis_off()
-    _box(axes, size / 2, np.array([width, size[1]]) + 2 * MARGIN, "#f6f8fa", zorder=0)
-    class_centre = np.array([middle, top + class_box[1] / 2])
-    _box(axes, class_centre, class_box, "#f7c873")
-    axes.text(*class_centre, heading, size=11, weight="bold", ha="center", va="center", color=INK, **FONT)
-    _arrow(axes, np.linspace((middle, -MARGIN - CLASS_ARROW), (middle, -MARGIN), 4), 1, 2.5, FAINT)
-    for name in hidden:
-        _hidden_node(axes, name, class_centre - (class_box[0] / 2, 0))
-    axes.text(middle + 9, -MARGIN - 16, NOTE, size=8, va="center", color=FAINT, **FONT)
-    axes.text(middle - width / 2, key_top, key, size=8, va="top", color=FAINT, **FONT)
-    return axes
+def draw_on(graph: nx.DiGraph, axes: "Axes") -> "Figure":
+    """Arrange the graph for the shape of those axes, and scale it, text included, to their size."""
+    if not isinstance(axes, require("matplotlib.axes", "plot").Axes):
+        raise BanlearnError(f"`ax=` must be one matplotlib Axes; got a {type(axes).__name__}.")
+    figure: Any = axes.figure.figure  # the whole figure, even if the axes are in a subfigure
+    room = axes.bbox.size * POINTS_PER_INCH / figure.dpi
+    picture = Picture(graph, aspect=room[0] / room[1])
+    picture.draw(Pen(axes, scale=min(room / picture.size)))
+    return figure
 
 
-def _hidden_node(axes: Any, name: str, class_edge: np.ndarray) -> None:
-    """To the left of the class, with an arc from it and an arc to the panel."""
-    box = text_size(name, 9) + PADDING
-    edge = class_edge - (CLASS_ARROW, 0)
-    centre = edge - (box[0] / 2, 0)
-    _box(axes, centre, box, "white")
-    axes.text(*centre, name, size=9, style="italic", ha="center", va="center", color=INK, **FONT)
-    axes.annotate("", edge, class_edge, arrowprops={"arrowstyle": "-|>", "color": FAINT, "linewidth": 1.5})
-    _arrow(axes, np.linspace((centre[0], centre[1] + box[1] / 2), (centre[0], -MARGIN), 4), 1, 2.5, FAINT)
+class Picture:
+    """Where everything goes. The attributes' layout has its corner at the origin, and the rest is set around it."""
+
+    def __init__(self, graph: nx.DiGraph, aspect: float) -> None:
+        self.diagram = diagram = Diagram.of(graph)
+        if len(diagram.graph) > MAX_DRAWN_ATTRIBUTES:
+            raise BanlearnError(
+                f"The model has {len(diagram.graph):,} attributes and a picture holds {MAX_DRAWN_ATTRIBUTES:,}. "
+                "Export it to .graphml or .gexf for a graph viewer, or fit it with `max_attributes=`."
+            )
+        self.boxes = {name: text_size(label(name), NAME_POINTS) + PADDING for name in diagram.graph}
+        self.ranks = Ranks.of(diagram, aspect)
+        self.layout = Layout.of(diagram, self.ranks, self.boxes)
+        self.class_box = text_size(label(diagram.target), CLASS_POINTS, "bold") + 1.5 * PADDING
+        self.hidden_boxes = {text: text_size(text, NAME_POINTS) + PADDING for text in diagram.hidden.values()}
+        self.key = "\n".join(diagram.key)
+
+        key_width, key_height = text_size(self.key, NOTE_POINTS)
+        heading_width = self.class_box[0] + 2 * sum(box[0] + CLASS_ARROW for box in self.hidden_boxes.values())
+        note_width = text_size(CLASS_NOTE, NOTE_POINTS)[0] + MARGIN
+        width = max(self.layout.size[0], key_width, heading_width, 2 * note_width) + 2 * MARGIN
+        self.middle = self.layout.size[0] / 2
+        self.left, self.right = self.middle - width / 2, self.middle + width / 2
+        self.top = -MARGIN - (TIER_TITLE if any(diagram.tiers) else 0)
+        self.bottom = self.layout.size[1] + MARGIN
+        self.corner = np.array([self.left, self.top - CLASS_ARROW - self.class_box[1]]) - MARGIN
+        self.size = np.array([self.right, self.bottom + MARGIN / 2 + key_height]) + MARGIN - self.corner
+
+    def draw(self, pen: "Pen") -> None:
+        pen.frame(self.corner, self.size)
+        self._panel(pen)
+        self._class(pen)
+        for arc, route in self.layout.routes.items():
+            self._arc(pen, arc, route)
+        for name, centre in self.layout.centres.items():
+            pen.box(centre, self.boxes[name], self.diagram.fills[name])
+            pen.text(centre, label(name), NAME_POINTS)
+        pen.text((self.left, self.bottom + MARGIN / 2), self.key, NOTE_POINTS, ha="left", va="top", color=FAINT)
+
+    def _panel(self, pen: "Pen") -> None:
+        """Tiers are bands across the panel, in turn darker and lighter."""
+        corners = np.array([(self.left, self.top), (self.right, self.bottom)])
+        axis = 1 if self.ranks.downward else 0  # the one along which the ranks follow each other
+        spans = [self._span(names, axis) for names in self.diagram.tiers.values()]
+        borders = [corners[0, axis], *((end + start) / 2 for (_, end), (start, _) in pairwise(spans)), corners[1, axis]]
+        for k, title in enumerate(self.diagram.tiers):
+            band = corners.copy()
+            band[:, axis] = borders[k : k + 2]
+            pen.box(band.mean(0), band[1] - band[0], TIER_FILL if k % 2 else PANEL_FILL, zorder=0, linewidth=0)
+            pen.text(band[0] + (6, 4), title, NOTE_POINTS, ha="left", va="top", color=FAINT, weight="bold")
+        pen.box(corners.mean(0), corners[1] - corners[0], "none", zorder=0)
+
+    def _span(self, names: list[str], axis: int) -> tuple[float, float]:
+        centres = np.array([self.layout.centres[name][axis] for name in names])
+        halves = np.array([self.boxes[name][axis] / 2 for name in names])
+        return min(centres - halves), max(centres + halves)
+
+    def _class(self, pen: "Pen") -> None:
+        """The class has an arrow to the panel, and another by way of any hidden node, which sits to its left."""
+        centre = np.array([self.middle, self.top - CLASS_ARROW - self.class_box[1] / 2])
+        pen.box(centre, self.class_box, CLASS_FILL)
+        pen.text(centre, label(self.diagram.target), CLASS_POINTS, weight="bold")
+        pen.straight_arrow(centre, (self.middle, self.top))
+        pen.text((self.middle + 9, self.top - CLASS_ARROW / 2), CLASS_NOTE, NOTE_POINTS, ha="left", color=FAINT)
+        for text, box in self.hidden_boxes.items():
+            right_edge = centre - (self.class_box[0] / 2 + CLASS_ARROW, 0)
+            own_centre = right_edge - (box[0] / 2, 0)
+            pen.box(own_centre, box, "white", linestyle="--")
+            pen.text(own_centre, text, NAME_POINTS, style="italic")
+            pen.straight_arrow(centre, right_edge)
+            pen.straight_arrow(own_centre, (own_centre[0], self.top))
+
+    def _arc(self, pen: "Pen", arc: Arc, route: Route) -> None:
+        pen.arrow(route.curve, route.tip, arc.thickness, FAINT if arc.dashed else INK, arc.dashed)
+        if route.label is not None:
+            pen.text(route.label, arc.label, LABEL_POINTS)
 
 
-def _route(tree: Tree, boxes: dict[str, np.ndarray], parent: str, child: str) -> np.ndarray:
-    """Run straight to the end of the parent's band, and bend only after it, where no box is."""
-    along = np.eye(2)[tree.axis]
-    start = tree.centres[parent] + along * boxes[parent] / 2
-    end = tree.centres[child] - along * boxes[child] / 2
-    bend = start * (1 - along) + along * (end - SPACE_ALONG)
-    return np.array([start, bend, bend + along * SPACE_ALONG / 2, end])
+@dataclass(frozen=True)
+class Pen:
+    """Draws on axes whose unit is `scale` points, so text and lines are scaled by that too."""
+
+    axes: Any
+    scale: float
+
+    def frame(self, corner: np.ndarray, size: np.ndarray) -> None:
+        (left, top), (right, bottom) = corner, corner + size
+        self.axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        self.axes.set_axis_off()
+
+    def text(self, place: Any, text: str, points: float, **style: Any) -> None:
+        style = {"ha": "center", "va": "center", "color": INK, **FONT, **style}
+        if text:
+            self.axes.text(*place, text, size=points * self.scale, **style)
+
+    def box(self, centre: np.ndarray, size: np.ndarray, fill: str, linewidth: float = 0.6, **style: Any) -> None:
+        style = {"facecolor": fill, "edgecolor": FAINT, "linewidth": linewidth * self.scale, "zorder": 2, **style}
+        self._add("FancyBboxPatch", centre - size / 2, *size, "round,pad=0,rounding_size=4", **style)
+
+    def arrow(self, curve: np.ndarray, tip: np.ndarray, thickness: float, colour: str, dashed: bool = False) -> None:
+        path = require("matplotlib.path", "plot").Path
+        line = path(curve, [path.MOVETO] + [path.CURVE4] * (len(curve) - 1))
+        dashes = (0, (3, 1.5)) if dashed else "solid"
+        self._add("PathPatch", line, fill=False, color=colour, linewidth=thickness * self.scale, linestyle=dashes)
+        neck = curve[-1]
+        along = _direction(neck, tip)
+        wing = np.array([-along[1], along[0]]) * (2 + thickness / 1.5)
+        self._add("Polygon", [tip, neck + wing, neck - wing], color=colour, linewidth=0)
+
+    def straight_arrow(self, start: np.ndarray, end: Any) -> None:
+        tip = np.array(end)
+        neck = tip - HEAD_LENGTH * _direction(start, tip)
+        self.arrow(np.linspace(start, neck, 4), tip, thickness=2.5, colour=FAINT)
+
+    def _add(self, patch: str, *shape: Any, **style: Any) -> None:
+        # Unlike add_patch, add_artist doesn't measure each curve for the axes' limits, which are set already.
+        self.axes.add_artist(getattr(require("matplotlib.patches", "plot"), patch)(*shape, **style))
 
 
-def _box(axes: Any, centre: np.ndarray, size: np.ndarray, colour: Any, zorder: int = 2) -> None:
-    patches = require("matplotlib.patches", "plot")
-    style = {"facecolor": colour, "edgecolor": FAINT, "linewidth": 0.6, "zorder": zorder}
-    axes.add_patch(patches.FancyBboxPatch(centre - size / 2, *size, "round,pad=0,rounding_size=4", **style))
-
-
-def _arrow(axes: Any, route: np.ndarray, axis: int, thickness: float, colour: str) -> None:
-    patches = require("matplotlib.patches", "plot")
-    path = require("matplotlib.path", "plot").Path
-    start, bend, control, tip = route
-    along, across = np.eye(2)[[axis, 1 - axis]]
-    neck = tip - along * (5 + thickness / 2)
-    wing = across * (2.2 + thickness / 1.5)
-    curve = [start, bend, control, neck * across + (bend + 6) * along, neck]
-    line = path(curve, [path.MOVETO, path.LINETO, path.CURVE4, path.CURVE4, path.CURVE4])
-    axes.add_patch(patches.PathPatch(line, fill=False, edgecolor=colour, linewidth=thickness, zorder=1))
-    axes.add_patch(patches.Polygon([tip, neck + wing, neck - wing], color=colour, linewidth=0, zorder=1))
+def _direction(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    return (end - start) / np.linalg.norm(end - start)
