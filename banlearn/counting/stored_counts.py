@@ -54,6 +54,11 @@ class StoredCounts:
     def as_rows(self, weighing: Weighing) -> "StoredCounts":
         return StoredCounts(self.n_levels, weighing.as_rows(self.classes), weighing.as_rows(self.tensor))
 
+    def as_observations(self, weighing: Weighing) -> "StoredCounts":
+        c = np.arange(len(self.classes))
+        tensor = weighing.as_observations(self.tensor, c[:, None, None])
+        return StoredCounts(self.n_levels, weighing.as_observations(self.classes, c), tensor)
+
     def with_levels(self, level_maps: list[np.ndarray], n_levels: list[int]) -> "StoredCounts":
         """The same rows, where level a of attribute i has become level_maps[i][a]."""
         limits.check_stored_counts(n_levels, len(self.classes))

@@ -1,44 +1,24 @@
-"""Cut a source's columns of numbers: from all its rows if they are in memory, and otherwise from a sample."""
+"""Cut a table's columns of numbers, from the sample of its rows: all of them, if they are in memory."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from operator import add
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from banlearn.data.attributes import Bins
-from banlearn.data.chunk import Chunk
-from banlearn.data.codes import recode
-from banlearn.data.cuts import SortedColumn, rows_by_class
+from banlearn.data.cuts import SortedColumn, quantile_positions, rows_by_class
 from banlearn.data.given_cuts import given_cuts, given_special
 from banlearn.data.identifiers import numbers_the_rows
 from banlearn.data.options import ColumnOptions, by_column
-from banlearn.data.sources import Source
 from banlearn.data.survey import Survey
 from banlearn.threads import thread_count, thread_map
 
-SAMPLE_ROWS = 200_000
-SAMPLE_CELLS = 20_000_000  # 160 MB of floats
 
-
-@dataclass(frozen=True)
-class _Part:
-    """The rows that one chunk gives to the sample."""
-
-    numbers: dict[str, np.ndarray]
-    labels: np.ndarray
-    weights: np.ndarray | None
-
-
-def learn_bins(source: Source, survey: Survey, names: list[str], options: ColumnOptions) -> dict[str, Bins]:
+def learn_bins(survey: Survey, names: list[str], options: ColumnOptions) -> dict[str, Bins]:
     """Bins for each of those columns, but for the ones that only number the rows."""
     if not names:
         return {}
-    share = 1.0 if source.in_memory else min(SAMPLE_ROWS, SAMPLE_CELLS / len(names)) / survey.n_rows
-    parts = source.combine("Sampling", partial(_sample, survey, names, share, options.seed), add)
-    labels = np.concatenate([part.labels for part in parts])
-    given_weights = [part.weights for part in parts if part.weights is not None]
-    weights = survey.weighing.as_rows(np.concatenate(given_weights)) if given_weights else None
+    labels, weights = survey.sampled_labels()
     classes = rows_by_class(labels)
     columns = list(survey.tallies)
     _, numeric = options.declared(columns)
@@ -48,15 +28,13 @@ def learn_bins(source: Source, survey: Survey, names: list[str], options: Column
 
     def bins_of(name: str) -> Bins | None:
         tally = survey.tallies[name]
-        pieces = [part.numbers[name] for part in parts]
-        numbers = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
         uncut = Bins(name, tally.kind, (), origin=tally.origin)
+        numbers = survey.sample.numbers(uncut)
         if name in special:
             uncut = replace(uncut, special=given_special(special[name], name, tally, numbers))
-            numbers = np.where(np.isin(numbers, list(uncut.special_levels)), np.nan, numbers)
         if (cuts := given_cuts(given_bins.get(name), name, tally)) is not None:
             return replace(uncut, cuts=cuts, fixed=True)
-        column = SortedColumn(numbers, classes, weights)
+        column = SortedColumn(without_special(numbers, uncut), classes, weights)
         beside_others = len(columns) > 1 and not tally.origin
         if tally.kind == "number" and name not in numeric and numbers_the_rows(column, name, beside_others):
             return None
@@ -66,13 +44,20 @@ def learn_bins(source: Source, survey: Survey, names: list[str], options: Column
     return {bins.name: bins for bins in thread_map(bins_of, names, threads) if bins is not None}
 
 
-def _sample(survey: Survey, names: list[str], share: float, seed: int, chunk: Chunk, number: int) -> list[_Part]:
-    rows: slice | np.ndarray = slice(None)
-    if share < 1:
-        rows = np.flatnonzero(np.random.default_rng([seed, number]).random(chunk.table.n_rows) < share)
-    numbers = {}
-    for name in names:
-        tally = survey.tallies[name]
-        numbers[name] = chunk.table.columns[name].take(rows).numbers(name, tally.kind, tally.origin)
-    labels = recode(chunk.labels[rows], survey.target.positions(chunk.target.classes))
-    return [_Part(numbers, labels, None if chunk.weights is None else chunk.weights[rows])]
+def in_quantile_bins(
+    attributes: Mapping[int, Bins], survey: Survey, sizes: Sequence[int]
+) -> dict[int, dict[int, Bins]]:
+    """For each of the sizes, the attributes cut anew into that many quantile bins."""
+    labels, weights = survey.sampled_labels()
+    one_class = [np.arange(len(labels))]
+    recut: dict[int, dict[int, Bins]] = {size: {} for size in sizes}
+    for i, bins in attributes.items():
+        column = SortedColumn(without_special(survey.sample.numbers(bins), bins), one_class, weights)
+        for size in sizes:
+            recut[size][i] = replace(bins, cuts=column.cuts(quantile_positions(column, size), bins.kind == "date"))
+    return recut
+
+
+def without_special(numbers: np.ndarray, bins: Bins) -> np.ndarray:
+    """With a gap in place of each special code."""
+    return np.where(np.isin(numbers, list(bins.special_levels)), np.nan, numbers) if bins.special else numbers

@@ -9,6 +9,7 @@ from itertools import islice
 from banlearn.data.attributes import Attribute, Categories, may_be_quantity
 from banlearn.data.binning import learn_bins
 from banlearn.data.cells import Value
+from banlearn.data.chunk import Chunk
 from banlearn.data.identifiers import is_identifier
 from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
@@ -27,14 +28,19 @@ FIGURES_SHARE = 0.9
 
 
 def take_survey(source: Source, options: ColumnOptions) -> Survey:
-    survey = source.combine("Surveying", partial(Survey.of, options), Survey.merge)
+    survey = source.combine("Surveying", partial(_survey_chunk, options, source.in_memory), Survey.merge)
     if not survey.n_rows:
         raise BanlearnError("The table has no rows to learn from (0 samples), or every row's weight is zero.")
     return survey
 
 
+def _survey_chunk(options: ColumnOptions, in_memory: bool, chunk: Chunk, _number: int) -> Survey:
+    survey = Survey.of(options, chunk)
+    return survey if in_memory else replace(survey, sample=survey.sample.at_most())
+
+
 def discover(source: Source, survey: Survey, options: ColumnOptions) -> Schema:
-    attributes = learn_attributes(source, survey, options, list(survey.tallies))
+    attributes = learn_attributes(survey, options, list(survey.tallies))
     schema = Schema(_distinct_target(survey), tuple(attributes.values()), tuple(survey.tallies), survey.named)
     if schema.identifiers:
         warn(
@@ -68,9 +74,9 @@ def _distinct_target(survey: Survey) -> Target:
     return replace(survey.target, name=name)
 
 
-def learn_attributes(source: Source, survey: Survey, options: ColumnOptions, names: list[str]) -> dict[str, Attribute]:
+def learn_attributes(survey: Survey, options: ColumnOptions, names: list[str]) -> dict[str, Attribute]:
     """An attribute for each of those columns but the identifiers."""
-    bins = learn_bins(source, survey, [name for name in names if survey.tallies[name].counts is None], options)
+    bins = learn_bins(survey, [name for name in names if survey.tallies[name].counts is None], options)
     attributes: dict[str, Attribute] = {}
     for name in names:
         tally = survey.tallies[name]

@@ -13,7 +13,6 @@ from banlearn.data.discovery import commonest, in_order, learn_attributes
 from banlearn.data.merging import cut_levels, level_map, merged
 from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
-from banlearn.data.sources import Chunks
 from banlearn.data.survey import FEW_NUMBERS, Survey, Tally
 
 # A hole is wider than this share of a column's range, and than this many of its usual steps.
@@ -35,7 +34,7 @@ def grow(
     counts[i][c, a] and `extremes` describe the earlier rows. `survey` is the chunk's, with the weighing of all rows.
     """
     valueless = [old.name for old in schema.attributes if isinstance(old, Categories) and not old.values]
-    fresh = learn_attributes(Chunks.of(chunk), survey, options, valueless)
+    fresh = learn_attributes(survey, options, valueless)
     weights = survey.weighing.as_rows(chunk.row_weights)
     chunk = replace(chunk, weights=weights)
     rules = options.cut_rules(schema.columns)

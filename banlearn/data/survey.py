@@ -7,8 +7,9 @@ import pandas as pd
 
 from banlearn.data.cells import EXACT_INTEGERS, Cells, Kind, Value, common_kind, plain
 from banlearn.data.chunk import Chunk
-from banlearn.data.codes import count_codes
+from banlearn.data.codes import count_codes, recode
 from banlearn.data.options import ColumnOptions
+from banlearn.data.row_sample import RowSample
 from banlearn.data.target import Target
 from banlearn.data.weights import Weighing
 
@@ -125,16 +126,19 @@ def _commonest(values: np.ndarray, sizes: np.ndarray, keep_lone: bool) -> np.nda
 
 @dataclass(frozen=True)
 class Survey:
+    """A summary of all the rows, and a sample of them for the steps that need rows."""
+
     tallies: dict[str, Tally]
     target: Target
     weighing: Weighing
     named: bool
+    sample: RowSample
 
     @classmethod
-    def of(cls, options: ColumnOptions, chunk: Chunk, _number: int = 0) -> "Survey":
+    def of(cls, options: ColumnOptions, chunk: Chunk) -> "Survey":
         columns = chunk.table.columns
         categorical, numeric = options.declared(list(columns))
-        weighing = Weighing.of(chunk.weights, list(columns.values()), chunk.labels)
+        weighing = Weighing.of(chunk.weights, columns.values(), chunk.labels, len(chunk.target.classes))
         copies = chunk.weights if weighing.whole and not weighing.doubtful else None
         tallies = {}
         for name, cells in columns.items():
@@ -144,7 +148,7 @@ class Survey:
                 tallies[name] = Tally.to_cut(Cells("number", cells.numbers(name, "number")))
             else:
                 tallies[name] = Tally.to_cut(cells)
-        return cls(tallies, chunk.target, weighing, chunk.table.named)
+        return cls(tallies, chunk.target, weighing, chunk.table.named, RowSample((chunk,), seed=options.seed))
 
     @property
     def n_rows(self) -> int:
@@ -152,4 +156,17 @@ class Survey:
 
     def merge(self, other: "Survey") -> "Survey":
         tallies = {name: tally.merge(other.tallies[name], name) for name, tally in self.tallies.items()}
-        return Survey(tallies, self.target.merge(other.target), self.weighing + other.weighing, self.named)
+        target = self.target.merge(other.target)
+        first, second = (
+            each.weighing.with_classes(target.positions(each.target.classes), len(target.classes))
+            for each in (self, other)
+        )
+        return Survey(tallies, target, first + second, self.named, (self.sample + other.sample).at_most())
+
+    def sampled_labels(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The class of each row of the sample and, if there are weights, how many observations the row is."""
+        parts = self.sample.parts
+        labels = np.concatenate([recode(part.labels, self.target.positions(part.target.classes)) for part in parts])
+        if all(part.weights is None for part in parts):
+            return labels, None
+        return labels, self.weighing.as_observations(np.concatenate([part.row_weights for part in parts]), labels)

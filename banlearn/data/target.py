@@ -1,13 +1,13 @@
 """The user's y as the class node, and a code per row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from banlearn import limits
-from banlearn.data.cells import plain
+from banlearn.data.cells import Value, plain
 from banlearn.data.codes import code_type, count_codes, recode
 from banlearn.errors import BanlearnError, listing
 
@@ -16,10 +16,14 @@ BINARY = 2  # classes
 
 @dataclass(frozen=True)
 class Target:
-    """The class node: its name, and its labels, sorted and in the user's dtype."""
+    """The class node: its name, and its labels, sorted and in the user's dtype.
+
+    `declared_order` has the labels of an ordered Categorical, in its order.
+    """
 
     name: str
     classes: np.ndarray
+    declared_order: tuple[Value, ...] = ()
 
     def positions(self, classes: np.ndarray) -> np.ndarray:
         """Where each of those labels stands among ours; -1 if nowhere."""
@@ -41,6 +45,16 @@ class Target:
             return self.position(label, "positive")
         return 1 if len(self.classes) == BINARY else None
 
+    def check_list_order(self, option: str) -> None:
+        """Refuse an option's list by class, where the user may mean it in the declared order or in the sorted one."""
+        labels = [plain(label) for label in self.classes]
+        declared = sorted(set(labels) & set(self.declared_order), key=self.declared_order.index)
+        if declared != [label for label in labels if label in declared]:
+            raise BanlearnError(
+                f"`{option}=` is a list, which could follow the order of the target's categories ({listing(declared)}) "
+                f"or that of classes_ ({listing(labels)}). Give it by label, as a dict or a pandas object."
+            )
+
     def merge(self, other: "Target") -> "Target":
         new = other.classes[self.positions(other.classes) < 0]
         if not len(new):
@@ -50,7 +64,7 @@ class Target:
         same_kind = self.classes.dtype.kind == new.dtype.kind
         classes = np.concatenate([self.classes, new], dtype=None if same_kind else object)
         limits.check_classes(len(classes), self.name)
-        return Target(self.name, classes[_label_order(classes, self.name)])
+        return replace(self, classes=classes[_label_order(classes, self.name)])
 
 
 def as_target(y: Any) -> tuple[Target, np.ndarray]:
@@ -59,12 +73,16 @@ def as_target(y: Any) -> tuple[Target, np.ndarray]:
     name = given if isinstance(given, str) and given else "class"
     if isinstance(y, list | tuple):
         y = pd.Series(y, dtype=None if y else object)
+    elif isinstance(y, pd.Categorical | pd.CategoricalIndex):
+        y = pd.Series(y)
     elif not isinstance(y, pd.Series):
         y = np.asarray(y)
     if y.ndim != 1:
         raise BanlearnError(f"y should be a 1d array with one label per row; got shape {y.shape}.")
+    declared_order: tuple[Value, ...] = ()
     if isinstance(y.dtype, pd.CategoricalDtype):
         codes, classes = y.array.codes, y.dtype.categories.to_numpy()
+        declared_order = tuple(map(plain, classes)) if y.dtype.ordered else ()
     else:
         try:
             codes, distinct = pd.factorize(y)
@@ -82,7 +100,7 @@ def as_target(y: Any) -> tuple[Target, np.ndarray]:
     order = used[_label_order(classes[used], name)]
     rank = np.zeros(len(classes), code_type(len(used)))
     rank[order] = np.arange(len(order))
-    return Target(name, classes[order]), recode(codes, rank)
+    return Target(name, classes[order], declared_order), recode(codes, rank)
 
 
 def _check_discrete(classes: np.ndarray, name: str) -> None:

@@ -1,13 +1,17 @@
 """What sample weights mean. Whole weights count rows. Other weights only say how much each row matters."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from banlearn.data.cells import Cells
+from banlearn.data.codes import count_codes
 from banlearn.errors import BanlearnError
+
+Weights = TypeVar("Weights", np.ndarray, np.ndarray | None)
 
 MOST_COPIES = 2**40  # no row has a trillion copies, and every float from 2⁵² up is whole whatever it means
 
@@ -43,30 +47,67 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 class Weighing:
     """A summary of a table's weights that adds up across chunks.
 
+    totals[c] is the weight of class c. effective[c] is Kish's effective number of its rows, (Σw)² / Σw²: as many rows
+    of equal weight would give estimates that are as precise.
+
     `doubtful` weights are whole, yet can hardly be counts: a survey's, say, in which a row stands for 1,000 people.
     """
 
     n_rows: int
-    total: float
+    totals: np.ndarray
+    effective: np.ndarray
     whole: bool = True
     doubtful: bool = False
 
     @classmethod
-    def of(cls, weights: np.ndarray | None, columns: list[Cells], labels: np.ndarray) -> "Weighing":
+    def of(cls, weights: np.ndarray | None, columns: Iterable[Cells], labels: np.ndarray, n_classes: int) -> "Weighing":
+        totals = count_codes(labels, n_classes, weights).astype(float)
         if weights is None:
-            return cls(len(labels), len(labels))
+            return cls(len(labels), totals, totals)
+        shares = weights / totals[labels]  # unlike the weights, these can be squared without overflow
+        effective = _ratio(1, count_codes(labels, n_classes, shares**2))
         whole = bool((weights % 1 == 0).all() and weights.max(initial=0) <= MOST_COPIES)
         doubtful = whole and _all_heavy(weights) and not _lists_each_row_once(columns, labels)
-        return cls(len(labels), float(weights.sum()), whole, doubtful)
+        return cls(len(labels), totals, effective, whole, doubtful)
 
     def __add__(self, other: "Weighing") -> "Weighing":
+        totals = self.totals + other.totals
+        squared_shares = sum(_ratio(_ratio(part.totals, totals) ** 2, part.effective) for part in (self, other))
         whole = self.whole and other.whole
         doubtful = whole and (self.doubtful or other.doubtful)
-        return Weighing(self.n_rows + other.n_rows, self.total + other.total, whole, doubtful)
+        return Weighing(self.n_rows + other.n_rows, totals, _ratio(1, squared_shares), whole, doubtful)
+
+    def with_classes(self, places: np.ndarray, n_classes: int) -> "Weighing":
+        """The same rows, where class c has become places[c]."""
+        totals, effective = (np.bincount(places, each, n_classes) for each in (self.totals, self.effective))
+        return replace(self, totals=totals, effective=effective)
+
+    @property
+    def total(self) -> float:
+        return float(self.totals.sum())
+
+    @property
+    def n_observations(self) -> float:
+        return self.total if self.whole else float(self.effective.sum())
 
     def as_rows(self, weights: np.ndarray) -> np.ndarray:
         """Weights, or sums of them, in rows: as they are if whole, and otherwise scaled to a mean of 1."""
         return weights if self.whole else weights / self.total * self.n_rows
+
+    def as_observations(self, weights: Weights, classes: np.ndarray) -> Weights:
+        """Weights, or sums of them, in those classes: as they are if whole, and otherwise as the evidence they are.
+
+        Each class is scaled to its effective number of rows, so a heavy row is still one observation. This undoes a
+        class's own weight, which belongs in the prior: that comes from `as_rows(totals)`.
+        """
+        if weights is None or self.whole:
+            return weights
+        return _ratio(weights, self.totals[classes]) * self.effective[classes]
+
+
+def _ratio(top: np.ndarray | float, bottom: Any) -> Any:
+    """0 for a class that has no rows."""
+    return top / np.where(bottom > 0, bottom, np.inf)
 
 
 def _all_heavy(weights: np.ndarray) -> bool:
@@ -75,7 +116,7 @@ def _all_heavy(weights: np.ndarray) -> bool:
     return bool(weights.mean() >= HEAVY_MEAN and np.mean(weights <= LIGHT_WEIGHT) < LIGHT_SHARE)
 
 
-def _lists_each_row_once(columns: list[Cells], labels: np.ndarray) -> bool:
+def _lists_each_row_once(columns: Iterable[Cells], labels: np.ndarray) -> bool:
     """Whether there are about as many rows as combinations of values, as in a table of frequencies."""
     codes = [labels, *(cells.factorized[0] for cells in columns)]
     combinations = prod(len(np.unique(each)) for each in codes)

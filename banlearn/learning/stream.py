@@ -52,15 +52,17 @@ class Stream:
 
     def add(self, chunk: Chunk, options: ColumnOptions, threads: int) -> "Stream":
         survey = Survey.of(options, chunk)
-        weighing = self.weighing + survey.weighing
         target = replace(self.schema.target.merge(chunk.target), name=self.schema.target.name)
-        counts = self.counts.with_classes(target.positions(self.schema.target.classes), len(target.classes))
+        places = target.positions(self.schema.target.classes)
+        weighing = self.weighing.with_classes(places, len(target.classes))
+        weighing += survey.weighing.with_classes(target.positions(chunk.target.classes), len(target.classes))
+        counts = self.counts.with_classes(places, len(target.classes))
         attributes, maps = grow(
             self.schema,
             [counts.single(i) for i in range(len(counts.n_levels))],
             self.extremes,
             chunk.with_classes(target),
-            replace(survey, weighing=weighing),
+            replace(survey, target=target, weighing=weighing),
             _on_grid(options, survey),
             most_bins=2 * _grid_bins(survey),
         )

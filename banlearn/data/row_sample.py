@@ -1,0 +1,75 @@
+"""A random sample of the training rows, which stays within a bound as chunks are added to it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from banlearn.data.attributes import Bins
+from banlearn.data.cells import Cells
+from banlearn.data.chunk import Chunk
+from banlearn.data.codes import count_codes, recode
+from banlearn.data.sources import Chunks
+
+SAMPLE_ROWS = 200_000
+SAMPLE_CELLS = 20_000_000  # 160 MB of floats
+REFILL_ROOM = 0.2  # the part of a full sample that is freed at once, so that it needn't be thinned for every chunk
+
+
+@dataclass(frozen=True)
+class RowSample:
+    """Each training row is in one of the `parts` with the probability `share`. The rows keep their own weights."""
+
+    parts: tuple[Chunk, ...]
+    share: float = 1.0
+    seed: int = 0
+
+    @property
+    def n_rows(self) -> int:
+        return sum(part.table.n_rows for part in self.parts)
+
+    @property
+    def source(self) -> Chunks:
+        return Chunks(lambda _stage: self.parts, in_memory=True)
+
+    def __add__(self, other: "RowSample") -> "RowSample":
+        share = min(self.share, other.share)
+        return RowSample(self._thinned(share).parts + other._thinned(share).parts, share, self.seed)
+
+    def numbers(self, bins: Bins) -> np.ndarray:
+        """That attribute's column, on the scale of its cuts."""
+        pieces = [bins.numbers(part.table.columns[bins.name]) for part in self.parts]
+        return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+
+    def fits_in(self, rows: int, cells: int) -> bool:
+        return self.n_rows <= self._room(rows, cells)
+
+    def at_most(self, rows: int = SAMPLE_ROWS, cells: int = SAMPLE_CELLS) -> "RowSample":
+        """The sample itself if it fits in that many rows and cells, and otherwise a random part that does."""
+        if self.fits_in(rows, cells):
+            return self
+        wanted = (1 - REFILL_ROOM) * self._room(rows, cells)
+        return self._thinned(self.share * wanted / self.n_rows)
+
+    def _room(self, rows: int, cells: int) -> float:
+        return min(rows, cells / len(self.parts[0].table.columns))
+
+    def _thinned(self, share: float) -> "RowSample":
+        if share == self.share:
+            return self
+        rng = np.random.default_rng([self.seed, self.n_rows, round(self.n_rows / share)])
+        drawn = [np.flatnonzero(rng.random(part.table.n_rows) < share / self.share) for part in self.parts]
+        return RowSample(tuple(map(_copied_rows, self.parts, drawn)), share, self.seed)
+
+
+def _copied_rows(chunk: Chunk, rows: np.ndarray) -> Chunk:
+    """Those rows, with nothing that keeps the chunk's other rows in memory."""
+    taken = chunk.take(rows)
+    columns = {name: _without_unused_values(cells) for name, cells in taken.table.columns.items()}
+    return replace(taken, table=replace(taken.table, columns=columns))
+
+
+def _without_unused_values(cells: Cells) -> Cells:
+    if cells.codes is None or cells.ordered:  # a declared order needs all its values
+        return cells
+    used = count_codes(cells.codes, len(cells.values)) > 0
+    return replace(cells, values=cells.values[used], codes=recode(cells.codes, np.cumsum(used) - 1))
