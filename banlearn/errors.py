@@ -1,6 +1,7 @@
 """What banlearn raises and warns.
 
-A message writes an option as `name=` or `name="value"`, in backquotes; the command line rewrites that as --name value.
+A message writes an option in backquotes, as `name=`, `name="text"` or `name=3`, and the command line shows that as its
+flag. A message quotes users' own text with repr, and that is shown as it is.
 """
 
 import re

@@ -4,7 +4,7 @@ import shlex
 
 import matplotlib.pyplot as plt
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from banlearn import BANClassifier, TunedBANClassifier
 from banlearn.cli.app import app

@@ -1,1 +1,1 @@
-"""The banlearn command. Heavy modules are imported inside the commands, so that --help is quick."""
+"""The banlearn command: `app.py` gathers the files in `commands/`, and the other files are what those share."""

@@ -1,18 +1,15 @@
-"""What reaches the terminal: results on stdout; notices, progress and errors on stderr."""
+"""What reaches the terminal: results on stdout, and everything else on stderr."""
 
 import json
-import os
-import re
-import shlex
 import sys
-import warnings
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+from banlearn.errors import printable
 
-from banlearn.errors import BanlearnError, DataWarning, MissingExtraError, printable
+if TYPE_CHECKING:
+    import pandas as pd
+
+SMALL = 0.01  # a column that stays under this gets significant digits in place of three decimals
 
 
 def say(text: str) -> None:
@@ -23,14 +20,17 @@ def say_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
 
 
+def say_frame(frame: "pd.DataFrame", as_json: bool, heading: str) -> None:
+    if as_json:
+        say_json(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+        return
+    cells = zip(*(_texts(column) for _, column in frame.items()), strict=True)
+    say(f"{heading}\n\n{columns([list(frame.columns), *map(list, cells)])}")
+
+
 def tell(text: str) -> None:
-    """A line on stderr, with options spelt as the command takes them."""
-
-    def flag(match: re.Match[str]) -> str:
-        return f"--{match[1].replace('_', '-')} {shlex.quote(match[2]) if match[2] else ''}".strip()
-
-    text = re.sub(r"`([a-z_]+)=(True|False)`", lambda match: f"--{'no-' * (match[2] == 'False')}{match[1]}", text)
-    print(printable(re.sub(r'`([a-z_]+)=(?:"([^"]*)")?`', flag, text)), file=sys.stderr)
+    """Print a line that is no part of the result."""
+    print(printable(text), file=sys.stderr)
 
 
 def columns(rows: list[list[str]], left: int = 1) -> str:
@@ -44,38 +44,9 @@ def columns(rows: list[list[str]], left: int = 1) -> str:
     )
 
 
-def guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """Show progress and each notice once, and end on a user's mistake with its message, not a traceback."""
-
-    @wraps(command)
-    def run(**options: Any) -> None:
-        from banlearn.progress import showing
-
-        shown: set[str] = set()
-
-        def notice(message: Warning | str, *_: Any, **__: Any) -> None:
-            if str(message) not in shown:
-                shown.add(str(message))
-                tell(f"Note: {message}")
-
-        try:
-            with warnings.catch_warnings(), showing(verbose=True):
-                warnings.simplefilter("always", DataWarning)
-                warnings.showwarning = notice
-                command(**options)
-                sys.stdout.flush()
-        except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (BanlearnError, MissingExtraError) as error:
-            _fail(str(error))
-        except OSError as error:
-            _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
-        except MemoryError:
-            _fail("Out of memory. Drop columns, or lower `max_levels=`.")
-
-    return run
-
-
-def _fail(message: str) -> None:
-    tell(f"Error: {message}")
-    raise typer.Exit(1)
+def _texts(column: "pd.Series") -> list[str]:
+    form = ""
+    if column.dtype == float:
+        is_whole = (column.dropna() % 1 == 0).all()
+        form = ",.0f" if is_whole else ".2e" if column.abs().max() < SMALL else ".3f"
+    return ["" if is_gap else format(value, form) for value, is_gap in zip(column, column.isna(), strict=True)]
