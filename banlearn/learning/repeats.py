@@ -8,7 +8,7 @@ from banlearn.data.chunk import Chunk
 from banlearn.errors import warn
 
 FEWEST_SUBJECTS = 30  # a column with fewer values is an ordinary category
-FEWEST_DISAGREEMENTS = 10  # with fewer, their rate is too unsure to compare with
+FEWEST_DISAGREEMENTS = 50  # where chance would give fewer, a low rate of them may be luck
 REPEATED_SHARE = 0.2  # where fewer rows repeat a value, knowing them again hardly moves the figures
 SUBJECT_AGREEMENT = 0.4  # Cohen's kappa, from which agreement is usually called moderate
 
@@ -35,16 +35,17 @@ def _agreement(cells: Cells, labels: np.ndarray) -> float:
     if is_number:
         codes = np.where(codes < 0, codes, values.argsort().argsort()[codes])
     order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
-    same_value = np.diff(codes[order]) == 0
+    same_value = np.diff(codes[order]) == 0  # these are about each row and the next, in that order
     disagree = np.diff(labels[order]) != 0
-    if same_value.sum() < REPEATED_SHARE * len(labels):
+    if same_value.sum() < REPEATED_SHARE * len(labels) or same_value.all():
         return 0
+    by_value = pd.Series(disagree[same_value]).groupby(codes[order][1:][same_value]).mean()
     by_chance = 1 - ((np.bincount(labels) / len(labels)) ** 2).sum()
     if is_number:  # a measurement's rows agree with those of the next value too, and an identifier's don't
-        by_chance = min(by_chance, disagree[~same_value].sum() / max((~same_value).sum(), 1))
-    if by_chance * (~same_value).sum() < FEWEST_DISAGREEMENTS:
+        by_chance = min(by_chance, disagree[~same_value].mean())
+    if len(by_value) < FEWEST_SUBJECTS or by_chance * same_value.sum() < FEWEST_DISAGREEMENTS:
         return 0
-    return 1 - disagree[same_value].mean() / by_chance
+    return 1 - by_value.mean() / by_chance
 
 
 def is_frequency_table(chunk: Chunk) -> bool:

@@ -3,14 +3,14 @@ import json
 import signal
 import subprocess
 import sys
-from functools import partial
+from functools import partial, partialmethod
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from banlearn import BANClassifier, load, read_table
-from banlearn.data import binning
+from banlearn.data.row_sample import RowSample
 from banlearn.reading import delimited, parquet
 from tests.support import AWKWARD, DATA, assert_same_model, awkward_table, load_data, run
 
@@ -91,7 +91,7 @@ def test_a_streamed_fit_equals_the_one_in_memory(small_blocks, table, name):
 
 
 def test_cut_points_and_kinds_come_from_the_whole_file(small_blocks, monkeypatch):
-    monkeypatch.setattr(binning, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(RowSample, "at_most", partialmethod(RowSample.at_most, rows=1000))
     late = ["1"] * 19_999 + ["other"]
     pd.DataFrame({"x": np.arange(20_000) / 2, "late": late, "y": np.arange(20_000) // 10_000}).to_csv(
         "t.csv", index=False
