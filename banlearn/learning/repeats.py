@@ -5,9 +5,11 @@ import pandas as pd
 
 from banlearn.data.cells import Cells
 from banlearn.data.chunk import Chunk
+from banlearn.data.codes import count_codes
 from banlearn.errors import warn
 
 FEWEST_SUBJECTS = 30  # a column with fewer values is an ordinary category
+LARGEST_SUBJECT = 0.2  # a value with a larger share of the rows is a usual amount, such as 0, and nobody's id
 FEWEST_DISAGREEMENTS = 50  # where chance would give fewer, a low rate of them may be luck
 REPEATED_SHARE = 0.2  # where fewer rows repeat a value, knowing them again hardly moves the figures
 SUBJECT_AGREEMENT = 0.4  # Cohen's kappa, from which agreement is usually called moderate
@@ -31,6 +33,8 @@ def _agreement(cells: Cells, labels: np.ndarray) -> float:
     codes, values = cells.factorized
     is_number = cells.kind == "number"
     if len(values) < FEWEST_SUBJECTS or not (cells.kind == "text" or (is_number and not (values % 1).any())):
+        return 0
+    if count_codes(codes, len(values)).max() > LARGEST_SUBJECT * len(labels):
         return 0
     if is_number:
         codes = np.where(codes < 0, codes, values.argsort().argsort()[codes])
