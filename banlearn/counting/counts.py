@@ -38,6 +38,9 @@ class Counts(Protocol):
     def as_rows(self, weighing: Weighing) -> "Counts":
         """With the weights scaled as `Weighing.as_rows` does."""
 
+    def as_observations(self, weighing: Weighing) -> "Counts":
+        """With the weights scaled as `Weighing.as_observations` does."""
+
 
 def block_indices(counts: Counts) -> Iterator[tuple[int, int]]:
     """Each pair of bands once."""

@@ -50,6 +50,11 @@ class RowCounts:
             return self
         return RowCounts(replace(self.rows, weights=weighing.as_rows(self.rows.row_weights)))
 
+    def as_observations(self, weighing: Weighing) -> "RowCounts":
+        if weighing.whole:
+            return self
+        return RowCounts(replace(self.rows, weights=weighing.as_observations(self.rows.row_weights, self.rows.labels)))
+
     def single(self, i: int) -> np.ndarray:
         if i not in self._singles:
             self._singles[i] = self.rows.counts_by_class(i)

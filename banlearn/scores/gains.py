@@ -1,9 +1,11 @@
-"""The gain of every possible arc."""
+"""The gain of every possible arc, and the information of every attribute."""
 
 import numpy as np
 
 from banlearn.counting.counts import Counts, block_indices
+from banlearn.counting.families import batched, naive_families
 from banlearn.scores.criteria import Score
+from banlearn.scores.information import information, per_row
 from banlearn.threads import thread_map
 
 
@@ -31,3 +33,8 @@ def gain_matrix(counts: Counts, score: Score, threads: int = 1) -> np.ndarray:
     list(thread_map(fill, block_indices(counts), threads))
     np.fill_diagonal(gains, -np.inf)
     return gains
+
+
+def mutual_information(counts: Counts) -> np.ndarray:
+    """I(attribute; class) for each attribute, on the rows where it is present."""
+    return np.array(batched(lambda n: per_row(information(n), n), naive_families(counts)))

@@ -40,6 +40,11 @@ def conditional_information(n: np.ndarray) -> np.ndarray:
     return _n_log_n(n) - _n_log_n(by_parent) - _n_log_n(_total(n, 1)) + _n_log_n(_total(by_parent, 1))
 
 
+def per_row(total: np.ndarray, n: np.ndarray) -> np.ndarray:
+    """An information in nats per row of the family."""
+    return np.maximum(total, 0) / np.maximum(n.sum((0, 1, 2)), TINY)
+
+
 def class_information(n: np.ndarray, n_rows: float) -> np.ndarray:
     """The nats per row of the table that a node saves in predicting the class, judged on rows that are left out.
 

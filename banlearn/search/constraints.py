@@ -30,7 +30,7 @@ class Constraints:
         for child, parents in enumerate(Dag.of_arcs(self.required, names).parents):
             if len(parents) > max_parents:
                 *others, last = (names[i] for i in parents)
-                count = "two" if len(parents) == 2 else len(parents)
+                count = len(parents) if len(others) > 1 else "two"
                 raise BanlearnError(
                     f"The required arcs give {names[child]!r} {count} parents, {listing(others)} and {last!r}, "
                     f"but it may have at most {max_parents} besides the class."

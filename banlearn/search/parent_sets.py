@@ -1,0 +1,199 @@
+"""Find the sets of parents that are worth offering to an attribute."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from math import prod
+
+import numpy as np
+
+from banlearn import limits
+from banlearn.counting.counts import BLOCK_CELLS
+from banlearn.counting.families import extended_counts, family_counts
+from banlearn.counting.kernels import has_gaps
+from banlearn.data.rows import Rows
+from banlearn.scores.criteria import Score, n_parameters
+from banlearn.scores.families import MAX_PARENTS_WITH_GAPS, family_gain, gain_from_counts, without
+from banlearn.scores.information import log_likelihood
+from banlearn.search.offers import Offers, Parents
+
+LEAST_GAIN = 1e-6  # nats; a set that beats its subsets by less has done so by rounding error
+CELLS_PER_FAMILY = 500  # scoring this many cells takes about as long as counting one family
+BEAM = 8  # where not all sets of a size can be extended, this many of the best are
+BEST_IN_ORDER = 2  # and later this many of the best that an order permits
+BLOCK_CODES = 2**24  # bases × rows: each base in a block takes a column of codes
+
+
+class ParentSets:
+    """The sets that have been scored for one child. They grow from the `required` parents, a candidate at a time.
+
+    A *base* is a set whose extensions by each candidate are scored together. A set is offered only if it gains more
+    than its subsets, since any order that permits the set permits them too.
+    """
+
+    def __init__(
+        self, rows: Rows, score: Score, child: int, required: Parents, candidates: list[int], max_parents: int
+    ) -> None:
+        self._rows = rows
+        self._score = score
+        self._child = child
+        self._required = required
+        self._candidates = sorted({*candidates, *required})
+        self._places = {parent: k for k, parent in enumerate(self._candidates)}
+        self._levels = np.array([rows.n_levels[i] for i in self._candidates], int)
+        self._with_gaps = {i for i in self._candidates if has_gaps(rows.codes[i])}
+        bands = defaultdict(list)
+        for k, parent in enumerate(self._candidates):
+            bands[rows.n_levels[parent], parent in self._with_gaps].append(k)
+        self._bands = [np.array(band) for band in bands.values()]
+        alone = family_counts(rows, (), child)[:, None]
+        self._n_rows = rows.class_counts().sum()
+        self._entropy = -float(log_likelihood(alone))  # no parents can explain more than this
+        self._gains: dict[Parents, np.ndarray] = {}  # of each base with each candidate; −inf where not scored
+        self._best_within: dict[Parents, np.ndarray] = {}  # the same, for the best of that set's subsets and itself
+        self._offered = {required: family_gain(rows, required, child, score)}
+        self._max_parents = min(max_parents, len(self._candidates))
+        self.room = self._max_parents - len(required)  # how many parents may be added
+        self.met_limit = False  # whether a set that might have been the best was too large to score
+
+    def offers(self) -> Offers:
+        return Offers.of(self._offered)
+
+    def every_base(self, added: int) -> list[Parents]:
+        """All the scored sets that have so many parents besides the required ones, and room for another."""
+        if added >= self.room:
+            return []
+        if not added:
+            return [self._required]
+        size = len(self._required) + added
+        smaller = [base for base in self._best_within if len(base) == size - 1]
+        return sorted({parents for base in smaller for parents, _ in self._scored(base, self._gains[base])})
+
+    def best_bases(self, added: int) -> list[Parents]:
+        """The best few of those."""
+        return self._best_of_size(self.offers().sets, len(self._required) + added, BEAM) if added < self.room else []
+
+    def bases_within(self, earlier: Container[int]) -> list[Parents]:
+        """The bases that may lead to a better set of those attributes: the best few, and the best less a parent."""
+        sets = list(self.offers().within(earlier))
+        bases = [without(sets[0], parent) for parent in sets[0] if parent not in self._required]
+        for size in range(len(self._required), self._max_parents):
+            bases += self._best_of_size(sets, size, BEST_IN_ORDER)
+        return bases
+
+    def _best_of_size(self, sets: list[Parents], size: int, most: int) -> list[Parents]:
+        """The first `most` sets of that size, or fewer if their tables are large."""
+        bases = [parents for parents in sets if len(parents) == size][:most]
+        work_before = np.cumsum([0, *(self.work([base]) for base in bases)])
+        return bases[: np.searchsorted(work_before, 2 * most * len(self._candidates), "right")]
+
+    def work(self, bases: list[Parents]) -> float:
+        """The work of extending the bases, where a family with a small table is 1."""
+        cells = (self._cells(base) * self._levels[self._worth_scoring(base)] for base in bases)
+        return sum(len(each) + each.sum() / CELLS_PER_FAMILY for each in cells)
+
+    def extend(self, bases: Iterable[Parents]) -> None:
+        """Score each base with each candidate, and offer the sets that beat their subsets."""
+        by_size = defaultdict(list)
+        for base in bases:
+            by_size[len(base)].append(base)
+        for size in sorted(by_size):
+            new = sorted(set(by_size[size]) - self._gains.keys())
+            self.extend(smaller for base in new for smaller in self._needed_first(base))
+            by_shape = defaultdict(list)
+            for base in new:
+                by_shape[tuple((self._rows.n_levels[i], i in self._with_gaps) for i in base)].append(base)
+            for alike in by_shape.values():
+                self._gains.update(zip(alike, self._score_extensions(alike), strict=True))
+            for base in new:
+                self._offer_extensions(base)
+
+    def _needed_first(self, base: Parents) -> list[Parents]:
+        """The smaller bases whose gains go into this one's, where there are gaps."""
+        if not self._with_gaps or not base:
+            return []
+        return [without(base, parent) for parent in {base[-1], *self._with_gaps.intersection(base)}]
+
+    def _gain(self, base: Parents) -> float:
+        return self._gains[base[:-1]][self._places[base[-1]]] if base else 0.0
+
+    def _subsets(self, base: Parents) -> list[tuple[np.ndarray, int]]:
+        """For each known base that lacks one of these parents: its `_best_within`, and the place of that parent."""
+        smaller = ((self._best_within.get(without(base, parent)), self._places[parent]) for parent in base)
+        return [(best, place) for best, place in smaller if best is not None]
+
+    def _to_beat(self, base: Parents) -> float:
+        """The best gain of any known subset of the base, or −inf if the base lacks a required parent."""
+        if not set(self._required) <= set(base):
+            return -np.inf
+        return max([self._offered[self._required], *(best[place] for best, place in self._subsets(base))])
+
+    def _worth_scoring(self, base: Parents) -> np.ndarray:
+        """For each candidate, whether the base with it, or any superset of that, could be offered.
+
+        It can't if its table is too large, or if it wouldn't repay its parameters even by explaining the child in full.
+        """
+        n_classes = self._rows.n_classes
+        own_levels = self._rows.n_levels[self._child]
+        combinations = self._levels * float(prod(self._rows.n_levels[i] for i in base))
+        parameters = n_classes * (combinations - 1) * n_parameters(1, own_levels)
+        price = self._score.least_price(self._n_rows)
+        most_gain = self._entropy - price * parameters if price > -np.inf else np.full(len(parameters), np.inf)
+        worth = most_gain > self._to_beat(base) + LEAST_GAIN
+        worth[[self._places[parent] for parent in base]] = False
+        too_large = combinations * own_levels > min(limits.MAX_STEP_CELLS, limits.MAX_TABLE_CELLS / n_classes)
+        if len(self._with_gaps.intersection(base)) >= MAX_PARENTS_WITH_GAPS:
+            too_large[[self._places[parent] for parent in self._with_gaps]] = True
+        if base and (worth & too_large).any():  # a single parent has the limit on pairs, which the table has passed
+            self.met_limit = True
+            worth &= ~too_large
+        return worth
+
+    def _cells(self, base: Parents) -> int:
+        return self._rows.n_classes * prod(self._rows.n_levels[i] for i in (*base, self._child))
+
+    def _score_extensions(self, bases: list[Parents]) -> np.ndarray:
+        """gains[s, k] of bases[s] with the k-th candidate, for bases that are alike in their levels and gaps."""
+        worth = np.array([self._worth_scoring(base) for base in bases])
+        gains = np.full(worth.shape, -np.inf)
+        for some, band in self._blocks(worth, self._cells(bases[0])):
+            gains[np.ix_(some, band)] = self._score_block([bases[s] for s in some], band)
+        return np.where(worth, gains, -np.inf)
+
+    def _blocks(self, worth: np.ndarray, base_cells: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some bases by some of a band, few enough for their counts to stay in cache."""
+        for whole_band in self._bands:
+            bases = np.flatnonzero(worth[:, whole_band].any(1))
+            band = whole_band[worth[:, whole_band].any(0)]
+            width = max(1, BLOCK_CELLS // (base_cells * self._levels[whole_band[0]]))
+            for start in range(0, len(band), width):
+                part = band[start : start + width]
+                height = max(1, min(width // len(part), BLOCK_CODES // len(self._rows)))
+                yield from ((bases[s : s + height], part) for s in range(0, len(bases), height))
+
+    def _score_block(self, bases: list[Parents], band: np.ndarray) -> np.ndarray:
+        added = [self._candidates[k] for k in band]
+        size = len(bases[0])
+        gains_without = {
+            k: np.array([self._gains[without(base, base[k])][band] for base in bases])
+            for k, parent in enumerate(bases[0])
+            if parent in self._with_gaps
+        }
+        if added[0] in self._with_gaps:
+            gains_without[size] = np.array([[self._gain(base)] for base in bases])
+        n = extended_counts(self._rows, bases, added, self._child)
+        return gain_from_counts(n, size + 1, gains_without, self._score, self._n_rows)
+
+    def _offer_extensions(self, base: Parents) -> None:
+        to_beat = np.full(len(self._candidates), self._to_beat(base))
+        if np.isneginf(to_beat).all():
+            return
+        for best, _ in self._subsets(base):
+            np.maximum(to_beat, best, out=to_beat)
+        gains = self._gains[base]
+        self._offered.update(self._scored(base, np.where(gains > to_beat + LEAST_GAIN, gains, -np.inf)))
+        self._best_within[base] = np.maximum(gains, to_beat)
+
+    def _scored(self, base: Parents, gains: np.ndarray) -> Iterator[tuple[Parents, float]]:
+        """The base with each candidate whose gain is finite, and that gain."""
+        for k in np.flatnonzero(gains > -np.inf).tolist():
+            yield tuple(sorted((*base, self._candidates[k]))), gains[k]
