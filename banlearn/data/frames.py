@@ -1,6 +1,7 @@
 """From cells back to the values that pandas knows."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from banlearn.data.chunk import Chunk
 from banlearn.data.table import Table
 from banlearn.data.target import as_target
 
+HOURS_IN_A_DAY = 24
+
 
 def as_column(parts: Sequence[Cells]) -> np.ndarray:
     """One value per row of all the parts. Numbers are integers if they can be."""
@@ -18,15 +21,34 @@ def as_column(parts: Sequence[Cells]) -> np.ndarray:
     if kinds in ({"date"}, {"duration"}):
         spans = np.rint(values.astype(float) * 1e6).astype("m8[us]")
         return spans.view("M8[us]") if kinds == {"date"} else spans
-    values = values if "text" in kinds else pd.to_numeric(values)
-    is_whole = values.dtype.kind == "f" and (abs(values) < EXACT_INTEGERS).all() and (values % 1 == 0).all()
-    return values.astype(np.int64) if is_whole else values
+    if kinds == {"time"} and not (values >= HOURS_IN_A_DAY).any():
+        return _times_of_day(values.astype(float))
+    return values if "text" in kinds else _numbers(values)
+
+
+def _times_of_day(hours: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(hours)
+    times = [(datetime.min + timedelta(hours=each)).time() for each in distinct]
+    return np.array([*times, None], object).take(codes)
+
+
+def _numbers(values: np.ndarray) -> np.ndarray:
+    numbers = pd.to_numeric(values)
+    if numbers.dtype.kind != "f":
+        return numbers
+    is_long = abs(numbers) >= EXACT_INTEGERS
+    if any(isinstance(value, int) for value in values[is_long]):  # floats would round them
+        return np.where(np.isnan(numbers), np.array(None), values)
+    return numbers.astype(np.int64) if not is_long.any() and (numbers % 1 == 0).all() else numbers
 
 
 def _row_values(cells: Cells) -> np.ndarray:
     if cells.codes is None:
         return cells.values
-    return np.append(cells.values, np.nan).take(cells.codes) if cells.gaps.any() else cells.values[cells.codes]
+    if not cells.gaps.any():
+        return cells.values[cells.codes]
+    values = cells.values.astype(object) if cells.values.dtype.kind in "iu" else cells.values
+    return np.append(values, np.nan).take(cells.codes)
 
 
 def labelled_chunk(table: Table, target: str) -> Chunk:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from banlearn.atomic import AnyPath
+from banlearn.data.cells import Cells
 from banlearn.data.frames import as_column
 from banlearn.errors import BanlearnError
 from banlearn.model.model import Model
@@ -41,7 +42,8 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        CSV or TSV (also .gz, or "-" for standard input), Parquet (a file or a folder), a workbook, or .arff.
+        CSV or TSV (also .gz, or "-" for standard input), Parquet (a file or a folder), a workbook, JSON lines,
+        .arff, or a file of SPSS (.sav), Stata (.dta) or SAS (.xpt).
     target : str, optional
         The class column. It tells the header from title rows, and rows without a label are skipped. It stays in the
         result, under this name.
@@ -49,7 +51,7 @@ def read_table(
         More texts that mean a gap; "dose=none" counts in that column alone.
         Empty cells and "?" always do; so do NA, N/A, null and NaN among numbers.
     encoding : str, optional
-        By default UTF-8 or, with `like`, the training file's.
+        By default UTF-8 or, with `like`, the training file's. A byte order mark outranks it.
     header : bool, optional
         False for a file without one: its columns are x0, x1 and so on. True takes the header and the rows under it
         as they are, where they look like data or units.
@@ -66,11 +68,13 @@ def read_table(
     drop : list of str, default=()
         Columns to leave out.
     like : fitted estimator, optional
-        Return that model's columns, in its order and read as its training table was, ready for `predict`.
+        Return that model's columns, in its order and read as its training table was, ready for `predict`. Columns
+        that the model doesn't use needn't be in the file, and come back empty.
 
     Returns
     -------
     DataFrame
+        Times of day are `datetime.time`.
         Its `attrs` note any gap markers, date order and the like, so that a model fitted on it reads new files alike.
 
     Raises
@@ -118,5 +122,13 @@ def _model_of(estimator: Any) -> Model:
 
 def _as_frame(file: TableFile) -> pd.DataFrame:
     tables = [table for table, _ in file.tables("Loading")]
-    columns = {name: as_column([table.columns[name] for table in tables]) for name in file.columns}
-    return pd.DataFrame(columns, pd.RangeIndex(file.n_rows)).infer_objects()
+    columns = {name: _joined([table.columns[name] for table in tables]) for name in file.columns}
+    return pd.DataFrame(columns, pd.RangeIndex(file.n_rows))
+
+
+def _joined(parts: list[Cells]) -> np.ndarray | pd.Categorical:
+    """Categories keep the order that the file gives them."""
+    if not any(part.ordered for part in parts):
+        return as_column(parts)
+    categories = dict.fromkeys(value for part in parts for value in part.values)
+    return pd.Categorical(as_column(parts), list(categories), ordered=True)

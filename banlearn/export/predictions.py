@@ -1,21 +1,35 @@
-"""Write rows of results, in a form that a spreadsheet shows and doesn't run."""
+"""Write a table of results, a block of rows at a time, with every cell as it came.
 
+A value that a format has no exact type for is written as its text.
+"""
+
+import csv
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, BinaryIO
+from itertools import chain
+from types import SimpleNamespace
+from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
-from banlearn.errors import BanlearnError, printable, require
+from banlearn.data.arrow import common_schema
+from banlearn.errors import BanlearnError, listing, require, warn
+from banlearn.export.workbook import write_sheet
+from banlearn.reading.spool import new_spool
+from banlearn.reading.stored import as_arrow, as_json, as_stored, python_values, text_of
 
-SHEET_ROWS = 1_048_575  # below the header
+Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame  # a block of rows, as arrays of numpy, pandas or Arrow by name
+Writer = Callable[[BinaryIO, list[str], Iterable[Columns]], None]
 
-# A sign alone, a signed number or a signed word, such as +, -1 or -ve, computes nothing.
-_HARMLESS = re.compile(r"[-+/ =@]*|[-+] ?[$€£]?[\d.,]+(?:[eE][-+]?\d+)? ?%?|[-+](?:[^\W\d]| )+")
-_QUOTED_OR_LINE_END = re.compile(r'("[^"]*")|\r\n')
+# These compute nothing: a sign alone (+/-), a signed word (-ve), and signed digits with any unit (-5 kg, +44 20 7946).
+_HARMLESS = re.compile(
+    r"[-+/ =@]*"
+    r"|[-+](?:[^\W\d]| )+"
+    r"|[-+] ?[$€£]?[\d.,][\d., ]*(?:[eE][-+]?\d+)? ?(?:%|°?[^\W\d]*)"
+)
 
 
 def as_text(value: object) -> object:
@@ -25,74 +39,101 @@ def as_text(value: object) -> object:
     return value
 
 
-def write_delimited(stream: BinaryIO, names: list[str], frames: Iterable[pd.DataFrame], separator: str) -> None:
-    stream.write(_lines(pd.DataFrame([names]), separator))
-    stream.writelines(_lines(frame, separator) for frame in frames)
+def _values(names: list[str], block: Columns) -> list[list[Any]]:
+    return [python_values(as_stored(block[name])) for name in names]
 
 
-def _lines(frame: pd.DataFrame, separator: str) -> bytes:
-    for name, column in frame.items():
-        if column.dtype.kind not in "biufMm":
-            frame[name] = column.astype("category").map(as_text, na_action="ignore")
-    # Python's writer quotes a cell for a carriage return only where lines end in one.
-    text = frame.to_csv(index=False, header=False, sep=separator, lineterminator="\r\n")
-    if '"' not in text:
-        return text.replace("\r\n", "\n").encode()
-    return _QUOTED_OR_LINE_END.sub(lambda match: match[1] or "\n", text).encode()
+def _rows(names: list[str], blocks: Iterable[Columns]) -> Iterator[Sequence[Any]]:
+    for block in blocks:
+        yield from zip(*_values(names, block), strict=True)
 
 
-def _records(frames: Iterable[pd.DataFrame]) -> Iterable[dict[Any, Any]]:
-    for frame in frames:
-        yield from frame.astype(object).where(frame.notna(), None).to_dict("records")
+def write_delimited(stream: BinaryIO, names: list[str], blocks: Iterable[Columns], separator: str) -> None:
+    guarded: dict[str, None] = {}  # the columns in which a text got an apostrophe
+
+    def cells(name: str, values: list[Any]) -> list[Any]:
+        if not set(map(type, values)) <= {str, int, float, bool, type(None)}:
+            values = [None if value is None else text_of(value) for value in values]
+        safe = list(map(as_text, values))
+        if safe != values:
+            guarded[name] = None
+        return safe
+
+    header = [[name] for name in names]
+    for columns in chain([header], (_values(names, block) for block in blocks)):
+        stream.write(_lines(zip(*map(cells, names, columns), strict=True), separator))
+    if guarded:
+        warn(
+            f"Put an apostrophe before texts in {listing(guarded)} that a spreadsheet would run as formulas. "
+            "To have them as they are, write .xlsx, .parquet or .json."
+        )
 
 
-def write_json(stream: BinaryIO, _names: list[str], frames: Iterable[pd.DataFrame]) -> None:
+def _lines(rows: Iterable[Sequence[Any]], separator: str) -> bytes:
+    """Python's writer quotes a cell for a carriage return only where lines end in one, so that is cut off after."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=separator, lineterminator="\r\n").writerows(rows)
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines).encode()
+
+
+def _json_objects(names: list[str], blocks: Iterable[Columns]) -> Iterator[bytes]:
+    for row in _rows(names, blocks):
+        yield json.dumps(dict(zip(names, map(as_json, row), strict=True))).encode()
+
+
+def write_json(stream: BinaryIO, names: list[str], blocks: Iterable[Columns]) -> None:
     stream.write(b"[")
-    for k, record in enumerate(_records(frames)):
-        stream.write(f"{',' if k else ''}\n{json.dumps(record, default=str)}".encode())
+    stream.writelines((b",\n" if k else b"\n") + row for k, row in enumerate(_json_objects(names, blocks)))
     stream.write(b"\n]\n")
 
 
-def write_parquet(stream: BinaryIO, names: list[str], frames: Iterable[pd.DataFrame]) -> None:
-    tables = [pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata() for frame in frames]
-    table = pa.concat_tables(tables or [pa.table({name: [] for name in names})], promote_options="permissive")
-    require("pyarrow.parquet", "files").write_table(table, stream)
+def write_json_lines(stream: BinaryIO, names: list[str], blocks: Iterable[Columns]) -> None:
+    stream.writelines(row + b"\n" for row in _json_objects(names, blocks))
 
 
-def write_workbook(stream: BinaryIO, names: list[str], frames: Iterable[pd.DataFrame]) -> None:
-    openpyxl = require("openpyxl", "files")
-    book = openpyxl.Workbook(write_only=True)
-    page = book.create_sheet("predictions")
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = openpyxl.cell.WriteOnlyCell(page, printable(value))
-        text.data_type = "s"  # or a text that starts with = would become a formula
-        return text
-
-    page.append(list(map(cell, names)))
-    for k, record in enumerate(_records(frames)):
-        if k == SHEET_ROWS:
-            raise BanlearnError(f"A sheet holds {SHEET_ROWS:,} rows. Write these predictions as .csv or .parquet.")
-        page.append(list(map(cell, record.values())))
-    book.save(stream)
+def write_parquet(stream: BinaryIO, names: list[str], blocks: Iterable[Columns]) -> None:
+    """The blocks are spooled, since the file starts with its types, and a column may be empty until the last block."""
+    schemas = [pa.schema([(name, pa.null()) for name in names])]
+    with new_spool() as tables:
+        for block in blocks:
+            table = pa.table({name: as_arrow(as_stored(block[name])) for name in names})
+            tables.append(table)
+            schemas.append(table.schema)
+        schema = common_schema(schemas)
+        with require("pyarrow.parquet", "files").ParquetWriter(stream, schema) as writer:
+            for table in tables:
+                writer.write_table(_cast(table, schema))
 
 
-Writer = Callable[[BinaryIO, list[str], Iterable[pd.DataFrame]], None]
+def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    try:
+        return table.cast(schema)
+    except pa.ArrowInvalid as error:
+        raise BanlearnError(
+            f"No type in Parquet holds all of a column's values: {error}. Write .csv or .json."
+        ) from error
+
+
+def write_workbook(stream: BinaryIO, names: list[str], blocks: Iterable[Columns]) -> None:
+    write_sheet(stream, names, _rows(names, blocks))
+
 
 _WRITERS: dict[str, Writer] = {
     ".tsv": partial(write_delimited, separator="\t"),
     ".json": write_json,
+    ".jsonl": write_json_lines,
+    ".ndjson": write_json_lines,
     ".parquet": write_parquet,
+    ".pq": write_parquet,
     ".xlsx": write_workbook,
 }
+_NOT_WRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".sav", ".zsav", ".dta", ".xpt", ".feather", ".gz", ".zip")
 
 
 def writer_for(suffix: str) -> Writer:
     """Any suffix that isn't known for another format gets CSV."""
-    if suffix in (".xls", ".ods", ".arff", ".gz", ".zip"):
-        raise BanlearnError(f"Predictions are written as .csv {' '.join(_WRITERS)}, not as {suffix}.")
+    if suffix in _NOT_WRITTEN:
+        raise BanlearnError(f"Tables are written as .csv {' '.join(_WRITERS)}, not as {suffix}.")
     if suffix == ".xlsx":
         require("openpyxl", "files")
     return _WRITERS.get(suffix, partial(write_delimited, separator=","))

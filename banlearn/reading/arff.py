@@ -10,7 +10,8 @@ import pandas as pd
 
 from banlearn.data.cells import Cells, as_cells
 from banlearn.errors import BanlearnError
-from banlearn.reading.sheet import Block, Sheet, mixed_cells
+from banlearn.reading.sheet import Block, Request, Sheet, cells_of
+from banlearn.reading.stored import objects
 
 _NUMERIC = ("numeric", "real", "integer")
 _JAVA_DATE = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
@@ -31,11 +32,13 @@ def open_arff(file: TextIO) -> Sheet:
         except (ValueError, IndexError) as error:
             raise BanlearnError(f"Line {number} is not valid ARFF: {error}.") from error
     grid = np.array(rows, object).reshape(len(rows), len(names))
+    grid[grid == "?"] = None
 
-    def blocks(wanted: dict[int, bool]) -> Iterator[tuple[Block, float]]:
-        yield [_cells(grid[:, j], names[j], *types[j][:2]) for j in wanted], 1.0
+    def blocks(request: Request) -> Iterator[Block]:
+        cells = {name: _cells(grid[:, j], name, *types[j][:2]) for name, j in request.parsed.items()}
+        yield Block(cells, {name: _stored(grid[:, j], types[j][0]) for name, j in request.copied.items()})
 
-    return Sheet(names, blocks, dict.fromkeys(names, ()))
+    return Sheet(names, blocks, dict.fromkeys(range(len(names)), ()))
 
 
 def _words(line: str) -> list[str]:
@@ -58,12 +61,18 @@ def _row(words: list[str], types: list[list[str]]) -> list[str]:
     return words
 
 
+def _stored(texts: np.ndarray, kind: str) -> np.ndarray:
+    if kind not in _NUMERIC:
+        return texts
+    return objects([text and (int(text) if text.lstrip("+-").isdecimal() else float(text)) for text in texts])
+
+
 def _cells(texts: np.ndarray, name: str, kind: str, pattern: str = "ISO8601") -> Cells:
-    values = pd.Series(texts, dtype=object).mask(texts == "?")
+    values = pd.Series(texts, dtype=object)
     try:
         if kind == "date":
             pattern = re.sub(r"'([^']*)'|([A-Za-z])\2*", lambda m: m[1] or _JAVA_DATE.get(m[0], m[0]), pattern)
             return as_cells(pd.to_datetime(values, format=pattern, utc=True), name)
-        return as_cells(pd.to_numeric(values), name) if kind in _NUMERIC else mixed_cells(values, name)
+        return as_cells(pd.to_numeric(values), name) if kind in _NUMERIC else cells_of(texts, name)
     except ValueError as error:
         raise BanlearnError(f"Column {name!r} is declared {kind}, but: {error}.") from error

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from banlearn.data.attributes import Attribute, Categories
-from banlearn.data.cells import Cells
-from banlearn.data.codes import GAP
+from banlearn.data.cells import Cells, as_cells
 from banlearn.data.frames import as_column
 from banlearn.errors import BanlearnError, listing
 from banlearn.model.model import Model
@@ -24,7 +23,8 @@ def read_finding(model: Model, name: str, text: str) -> Any:
     value = text if attribute.kind == "text" else _parsed(attribute, text, options)
     if not isinstance(attribute, Categories) or attribute.pooled or attribute.kind not in ("text", "number"):
         return value
-    if attribute.find(value, loosely=True) == GAP:
+    _, unseen = attribute.encode(as_cells(np.array([value], object), name))
+    if unseen:
         raise BanlearnError(f"{name!r} has no value {text!r}. It has {listing(attribute.levels, 30)}.")
     return value
 

@@ -4,10 +4,16 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
+import numpy as np
+
 from banlearn import limits
+from banlearn.data.attributes import Categories
+from banlearn.data.codes import GAP
+from banlearn.data.labels import name_key
+from banlearn.data.matching import NOT_A_NUMBER
 from banlearn.errors import BanlearnError, listing, warn
-from banlearn.reading.options import ReadOptions, name_key
-from banlearn.reading.parsing import NOT_A_NUMBER
+from banlearn.reading.options import ReadOptions
+from banlearn.reading.parsing import STYLES, parse, shared_unit
 from banlearn.reading.sheet import tidy
 
 HEADER_ROWS = 100  # how far down the header may be
@@ -54,8 +60,7 @@ def read_header(rows: Rows, options: ReadOptions) -> tuple[list[str], int]:
     k, hits = find_header(rows, [] if options.header is False else options.known_names)
     limits.check_attributes(len(rows[k]) - 1)
     if options.header is False or not (options.header or hits or options.remembered.header):
-        model_names = options.model.schema.columns if options.model else ()
-        return list(model_names) if len(model_names) == len(rows[k]) else [f"x{j}" for j in range(len(rows[k]))], k
+        return _names_by_position(len(rows[k]), options), k
     names = [tidy(name) for name in rows[k]]
     if options.header:
         return names, k + 1
@@ -65,10 +70,23 @@ def read_header(rows: Rows, options: ReadOptions) -> tuple[list[str], int]:
             "columns x0, x1 and so on, or `header=True` if those are their names."
         )
     start = k + 1
-    while start <= k + MOST_NOTES and len(rows) > start + FEWEST_BELOW and _is_note(names, rows[start:], options):
+    while start <= k + MOST_NOTES and (
+        _has_units_for_model(names, rows[start:], options) or _is_note(names, rows[start:], options)
+    ):
         warn(f"Skipped {listing(rows[start])} under the header, as a row of units or types.")
         start += 1
     return names, start
+
+
+def _names_by_position(width: int, options: ReadOptions) -> list[str]:
+    """The model's columns, with or without those that it left out, if there are as many."""
+    if options.model:
+        schema = options.model.schema
+        unselected = set(schema.unselected)
+        for names in (schema.columns, [name for name in schema.columns if name not in unselected], schema.names):
+            if len(names) == width:
+                return list(names)
+    return [f"x{j}" for j in range(width)]
 
 
 def _holds_numbers(column: Sequence[str]) -> bool:
@@ -91,6 +109,8 @@ def _fits_below(names: list[str], rows: Rows) -> bool:
 
 def _is_note(names: list[str], rows: Rows, options: ReadOptions) -> bool:
     """Whether the first row has only cells that never recur, and those are types or stand above all the numbers."""
+    if len(rows) <= FEWEST_BELOW:
+        return False
     columns = [
         each for name, each in zip(names, _columns(rows), strict=False) if each[0] not in options.gap_texts(name)
     ]
@@ -100,11 +120,40 @@ def _is_note(names: list[str], rows: Rows, options: ReadOptions) -> bool:
     if any(map(_FIGURE.fullmatch, above_numbers)):
         return False
     if len(above_numbers) == 1 and not _are_types(columns):
-        raise BanlearnError(
-            f"The row under the header, {listing(rows[0])}, may hold units. If so, delete it; if it is data, pass "
-            "`header=True`."
-        )
+        raise _may_hold_units(rows[0])
     return bool(above_numbers) or _are_types(columns)
+
+
+def _has_units_for_model(names: list[str], rows: Rows, options: ReadOptions) -> bool:
+    """Whether the first row has no value that the model can read, and words wherever it needs numbers.
+
+    The model knows each column's kind, so this works in a short file too, and for units such as 10^9/L.
+    """
+    if options.model is None or not rows[1:]:
+        return False
+    n_units = 0
+    for name, (cell, *below) in zip(names, _columns(rows), strict=False):
+        attribute, gaps = options.attributes.get(name_key(name)), options.gap_texts(name) | NOT_A_NUMBER
+        if attribute is None or cell in gaps:
+            continue
+        if isinstance(attribute, Categories) and attribute.find(cell, loosely=True) != GAP:
+            return False
+        if attribute.kind == "number" and attribute.name not in options.remembered.numeric:
+            unit = options.remembered.units.get(attribute.name) or shared_unit(np.array(below))
+            readings = [parse([cell], style, unit) for style in (*STYLES["number"], *STYLES["time"])]
+            if cell in below or not np.isnan(readings).all():
+                return False
+            n_units += _holds_numbers(below)
+    if n_units == 1:
+        raise _may_hold_units(rows[0])
+    return n_units > 1
+
+
+def _may_hold_units(row: Sequence[str]) -> BanlearnError:
+    return BanlearnError(
+        f"The row under the header, {listing(row)}, may hold units. If so, delete it; if it is data, pass "
+        "`header=True`."
+    )
 
 
 def _are_types(columns: list[Sequence[str]]) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.cells import Cells, Kind, value_label
+from banlearn.data.frames import HOURS_IN_A_DAY
 from banlearn.data.identifiers import is_identifier
-from banlearn.data.labels import caseless
+from banlearn.data.matching import NOT_A_NUMBER, word_key
 from banlearn.data.survey import FEW_NUMBERS, Tally
 from banlearn.errors import BanlearnError, listing, warn
-from banlearn.reading.parsing import CODE, NOT_A_NUMBER, parse, shared_unit
+from banlearn.reading.parsing import CODE, parse, shared_unit
 
 # A column with more unreadable cells than this share is text, unless they are a few words among many values.
 STRAY_SHARE = 0.1
@@ -84,15 +85,21 @@ class Clues:
 
     def twofold(self, kind: Kind) -> str:
         """A text that the best styles read differently, if there is one."""
-        return min(
-            self.texts[np.ptp([self.readings[style] for style in self.best_styles(kind)], axis=0) > 0], default=""
-        )
+        readings = np.array([self.readings[style] for style in self.best_styles(kind)])
+        return min(self.texts[readings.max(axis=0) > readings.min(axis=0)], default="")
+
+    @property
+    def passes_midnight(self) -> bool:
+        """Whether it holds a time such as 36:10, which makes it a column of durations."""
+        return bool((self.readings["time"] >= HOURS_IN_A_DAY).any())
 
     def seems(self, kind: Kind) -> bool:
         """Whether the column is of that kind, but for a few faulty cells. 007, and a few like 2A or 1:10, are codes."""
         is_worded = kind in ("time", "duration") or (kind == "number" and self.unit.isalpha())
         has_codes = kind == "number" and re.search(CODE, "\n".join(self.texts), re.MULTILINE)
         if not self.n_cells or has_codes or (is_worded and not self.varied):
+            return False
+        if kind == "time" and self.passes_midnight:
             return False
         strays = self.strays(kind)
         are_placeholders = strays.sum() <= PLACEHOLDERS and len(self.spellings) > MANY_VALUES
@@ -122,7 +129,7 @@ class Clues:
     def as_text(self, case: str | None) -> Conversion:
         alike = defaultdict(list)
         for text in sorted(self.spellings, key=lambda text: (-self.spellings[text], text)):
-            alike[caseless(text)].append(text)
+            alike[word_key(text)].append(text)
         clashes = [texts for texts in alike.values() if len(texts) > 1]
         if clashes and case is None and not is_identifier(Tally("text", dict(self.spellings.items()), gaps=False)):
             raise BanlearnError(

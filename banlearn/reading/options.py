@@ -3,9 +3,12 @@
 import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.cells import Kind
-from banlearn.data.labels import caseless
+from banlearn.data.labels import gap_markers, name_key
+from banlearn.data.matching import GAP_TEXTS
 from banlearn.errors import BanlearnError, check_choice, listing
 from banlearn.model.model import Model
 from banlearn.model.records import Spelling
@@ -14,7 +17,11 @@ from banlearn.reading.parsing import STYLES
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`read_table` documents these. With a `model`, only its attributes and the `keep` columns are read."""
+    """`read_table` documents these.
+
+    With a `model`, only its attributes and the `numeric` columns are parsed. The `keep` columns, or all of them with
+    `keep_all`, are copied as they are.
+    """
 
     target: str | None = None
     na: Sequence[str] = ()
@@ -28,6 +35,7 @@ class ReadOptions:
     numeric: Sequence[str] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    keep_all: bool = False
     model: Model | None = None
     n_jobs: int | None = None
 
@@ -63,6 +71,21 @@ class ReadOptions:
             {level for attribute in self.model.schema.attributes for level in attribute.levels} if self.model else set()
         )
 
+    @cached_property
+    def attributes(self) -> dict[str, Attribute]:
+        """The model's, by `name_key`."""
+        return {name_key(each.name): each for each in self.model.schema.attributes} if self.model else {}
+
+    @cached_property
+    def number_columns(self) -> set[str]:
+        """The `name_key` of each column that has to hold numbers."""
+        names = list(self.numeric)
+        if self.model:
+            names += [attribute.name for attribute in self.model.schema.attributes if attribute.kind == "number"]
+            if self.model.classes.dtype.kind in "iuf":
+                names.append(self.target or self.model.schema.target.name)
+        return set(map(name_key, names))
+
     @property
     def styles(self) -> dict[Kind, list[str]]:
         """Those to try, by kind. A two-digit year comes first only where the user has said so."""
@@ -74,15 +97,12 @@ class ReadOptions:
         return {kind: chosen.get(kind, list(every)) for kind, every in STYLES.items()}
 
     def gap_texts(self, column: str) -> set[str]:
-        """An `na` text counts in every column or, written as COLUMN=TEXT, in that one."""
-        texts = {text.strip() for text in (*self.na, *self.remembered.na)}
-        named = [text.rpartition("=") for text in texts]
-        return {"", "?", *texts, *(text for name, sign, text in named if sign and name_key(name) == name_key(column))}
-
-
-def name_key(name: str) -> str:
-    """The same for names that differ only in letter case, or in what stands between their words."""
-    return caseless(name).translate(dict.fromkeys(map(ord, " _-\ufeff")))
+        """A text that the model learnt as a category is no gap, unless `na` names it now."""
+        usual = {*GAP_TEXTS, *gap_markers(self.remembered.na, column)}
+        attribute = self.attributes.get(name_key(column))
+        if isinstance(attribute, Categories) and attribute.kind == "text":
+            usual.difference_update(attribute.values)
+        return usual.union(gap_markers(self.na, column))
 
 
 def find_columns(wanted: Iterable[str], names: list[str], complaint: str) -> list[str]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from banlearn.data.cells import Kind, seconds
+from banlearn.data.matching import NOT_A_NUMBER as NOT_A_NUMBER
 
 STYLES: dict[Kind, tuple[str, ...]] = {
     "number": (".", ","),
@@ -16,8 +17,6 @@ STYLES: dict[Kind, tuple[str, ...]] = {
     "time": ("time",),
     "duration": ("duration",),
 }
-NOT_A_NUMBER = {form for text in ("NA", "N/A", "#N/A", "NaN", "Null") for form in (text, text.lower(), text.upper())}
-NOT_A_NUMBER |= {"NaT", "<NA>"}
 CURRENCIES = "$€£¥₹"
 CODE = r"^(?:0\d+|\d{16,})$"  # 007 or a card number: more than a float would keep
 
@@ -98,11 +97,17 @@ def _dates(column: pa.Array, order: str) -> np.ndarray:
 
 
 def _durations(column: pa.Array) -> np.ndarray:
+    column = _rewritten(column, (r"^(\d+:\d\d)$", r"\1:00"))
     column = _matching(column, r"(?:-?\d+ days?,? \+?)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|-?\d+ days?")
     return pd.TimedeltaIndex(pd.to_timedelta(column.to_pandas(), errors="coerce")).total_seconds().to_numpy()
 
 
 def _hours(column: pa.Array) -> np.ndarray:
     afternoon = pc.ends_with(column, "pm").to_numpy(zero_copy_only=False)
-    column = _rewritten(column, (r"^12(:.*[ap]m)$", r"0\1"), (" ?[ap]m$", ""), (r"^(\d+:\d\d)$", r"\1:00"))
-    return _durations(_matching(column, r"\d{1,3}:.*")) / 3600 + 12 * afternoon
+    column = _rewritten(column, (r"^12(:.*[ap]m)$", r"0\1"), (" ?[ap]m$", ""))
+    microseconds = np.rint(_durations(_matching(column, r"\d{1,3}:.*")) * 1e6)
+    # The sum is that of `as_cells`, term for term, so that a time is the same float from a file as from a frame.
+    whole_seconds, microsecond = np.divmod(microseconds, 1e6)
+    whole_minutes, second = np.divmod(whole_seconds, 60)
+    hour, minute = np.divmod(whole_minutes, 60)
+    return (hour + 12 * afternoon) + minute / 60 + (second + microsecond / 1e6) / 3600

@@ -1,42 +1,41 @@
 """A table file, parsed once and then replayed in chunks, so that memory doesn't grow with its rows."""
 
 import os
-import pickle
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import IO, Self
+from typing import Self
 
 import numpy as np
 
 from banlearn.data.cells import Cells, Kind
 from banlearn.data.codes import count_codes
 from banlearn.data.survey import MOST_VALUES
-from banlearn.data.table import Table, check_unique
-from banlearn.errors import BanlearnError, warn
+from banlearn.data.table import Table
+from banlearn.errors import BanlearnError, listing, warn
 from banlearn.progress import report
 from banlearn.reading.formats import open_sheet
 from banlearn.reading.kinds import Clues, Conversion
 from banlearn.reading.options import ReadOptions, find_columns
-from banlearn.reading.sheet import Numerals, Sheet, tidy
+from banlearn.reading.sheet import Block, Numerals, Request, Sheet, cells_of, column_names, tidy
+from banlearn.reading.spool import Spool, new_spool
+from banlearn.reading.stored import Column
 from banlearn.reading.stray_rows import blank_rows, header_rows, totals_row
 
-SPOOL_BYTES = 2**25  # parsed blocks beyond this go to a temporary file
 MOST_EXAMPLES = 200  # of numbers that are read already; more would say nothing new of their style
 
 
 class TableFile(ABC):
-    """`columns` maps the caller's names to the file's. Those in `keep` are also wanted as they were written."""
+    """`columns` maps the caller's names to the file's. Those in `keep` are copied as they are stored."""
 
     columns: dict[str, str]
 
     @classmethod
     @contextmanager
     def open(cls, path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Self]:
-        with SpooledTemporaryFile(SPOOL_BYTES) as spool:
+        with new_spool() as spool:
             try:
                 with open_sheet(Path(path), options) as sheet:
                     file = cls(sheet, options, spool)
@@ -44,15 +43,19 @@ class TableFile(ABC):
                 raise BanlearnError(f"{'Standard input' if path == '-' else path}: {error}") from error
             yield file
 
-    def __init__(self, sheet: Sheet, options: ReadOptions, spool: IO[bytes]) -> None:
+    def __init__(self, sheet: Sheet, options: ReadOptions, spool: Spool) -> None:
         self.sheet, self.options, self._spool = sheet, options, spool
-        self.names = [tidy(name) or f"Unnamed: {j}" for j, name in enumerate(sheet.names)]
-        self.numeric, self.keep = self.named("numeric"), self.named("keep")
+        self.names = column_names(sheet.headings)
+        self.headings = dict(zip(self.names, map(tidy, sheet.headings), strict=True))
+        self.repeats = {name: heading for name, heading in self.headings.items() if heading not in ("", name)}
+        self.declared = {self.names[j]: kinds for j, kinds in sheet.declared.items()}
+        self.numeric = self.named("numeric")
+        self.keep = self.names if options.keep_all else self.named("keep")
         self.spellings: dict[str, Counter[str]] = defaultdict(Counter)  # by the file's name for the column
         self.typed: dict[str, Counter[Kind]] = defaultdict(Counter)
         self.skipped: Counter[str] = Counter()
-        self.n_rows = self._n_blocks = 0
-        self._read(verbatim=self.choose_columns())
+        self.n_rows = 0
+        self._read(texts=self.choose_columns())
         self._settle_all()
         for what, count in (+self.skipped).items():
             warn(f"Skipped {count:,} {what}.")
@@ -72,34 +75,49 @@ class TableFile(ABC):
     def named(self, option: str) -> list[str]:
         return find_columns(getattr(self.options, option), self.names, f"which `{option}=` names")
 
-    def _read(self, verbatim: set[str]) -> None:
-        needed = {*self.columns.values(), *self.keep}
-        wanted = {j: name in verbatim for j, name in enumerate(self.names) if name in needed} or {0: False}
-        names = [self.names[j] for j in wanted]
-        check_unique(names)
-        blocks = self.sheet.blocks(wanted)
+    def _read(self, texts: set[str]) -> None:
+        positions = {name: j for j, name in enumerate(self.names)}
+        parsed = sorted(self.columns.values(), key=positions.__getitem__) or self.names[:1]  # the rows must be counted
+        used = {*parsed, *self.keep}
+        # In a file to predict, the model may need just one of two namesakes, and gets the first.
+        renamed = [
+            name for name, first in self.repeats.items() if name in used or (self.options.model and first in used)
+        ]
+        if renamed:
+            repeated = dict.fromkeys(self.repeats[name] for name in renamed)
+            warn(f"More than one column is named {listing(repeated)}. The later ones are now {listing(renamed)}.")
+        request = Request(
+            {name: positions[name] for name in parsed}, texts, {name: positions[name] for name in self.keep}
+        )
+        blocks = self.sheet.blocks(request)
         following = next(blocks, None)
         while following:
-            (block, share), following = following, next(blocks, None)
-            self._add(dict(zip(names, block, strict=True)), last=following is None)
-            report("Reading", share)
+            block, following = following, next(blocks, None)
+            self._add(block, last=following is None)
+            report("Reading", block.progress)
 
-    def _add(self, block: dict[str, Cells], last: bool) -> None:
-        blank = blank_rows(block)
-        headers = header_rows(block, self.names)
-        first = next(iter(block))
-        totals = np.zeros(len(blank), bool)
-        if last:
-            totals = totals_row(block[first], blank, {*self.spellings[first], *self.options.known_values})
-        self.skipped.update({"row(s) that repeat the header": headers.sum(), "row of totals": totals.sum()})
-        kept = ~(headers | totals | self.unwanted(block, blank, last))
-        block = block if kept.all() else {name: cells.take(kept) for name, cells in block.items()}
-        columns = {name: block[own].without(self.options.gap_texts(own)) for name, own in self.columns.items()}
+    def _add(self, block: Block, last: bool) -> None:
+        wanted = ~self._rows_to_skip(block, last)
+        cells, copies = block.cells, block.copies
+        if not wanted.all():
+            cells = {name: column.take(wanted) for name, column in cells.items()}
+            copies = {name: column.take(np.flatnonzero(wanted)) for name, column in copies.items()}
+        columns = {name: cells[own].without(self.options.gap_texts(own)) for name, own in self.columns.items()}
         for name, own in self.columns.items():
             self._take_note(own, columns[name])
-        pickle.dump((Table(columns, int(kept.sum())), {name: block[name] for name in self.keep}), self._spool, -1)
-        self.n_rows += int(kept.sum())
-        self._n_blocks += 1
+        self._spool.append((Table(columns, int(wanted.sum())), copies))
+        self.n_rows += int(wanted.sum())
+
+    def _rows_to_skip(self, block: Block, last: bool) -> np.ndarray:
+        blank = blank_rows(block)
+        headers = header_rows(block, self.headings)
+        totals = np.zeros(len(blank), bool)
+        if last and block.grid:
+            for name in {self.names[0], next(iter(block.cells))}:
+                values_above = {*self.spellings[name], *self.options.known_values}
+                totals |= totals_row(block.grid[self.names.index(name)], blank, values_above)
+        self.skipped.update({"row(s) that repeat the header": headers.sum(), "row of totals": totals.sum()})
+        return headers | totals | self.unwanted(block.cells, blank, last)
 
     def _take_note(self, name: str, cells: Cells) -> None:
         """The first spellings settle a column's kind. One that comes later and doesn't fit is refused."""
@@ -143,14 +161,17 @@ class TableFile(ABC):
         strays_are_gaps = is_numeric and bool(clues.typed or not clues.strays(kind).all())
         return clues.conversion(kind, [self._proven, {remembered.styles.get(name, "")}, {usual}], strays_are_gaps)
 
-    def tables(self, stage: str) -> Iterator[tuple[Table, dict[str, Cells]]]:
-        """Each block's values, and its `keep` columns as they were written."""
-        self._spool.seek(0)
-        for number in range(self._n_blocks):
-            table, kept = pickle.load(self._spool)
+    def tables_and_copies(self, stage: str) -> Iterator[tuple[Table, dict[str, Column]]]:
+        """Each block's values, and its `keep` columns exactly as the file stores them."""
+        for number, (table, copies) in enumerate(self._spool, 1):
             columns = {
                 name: self.conversions[name].apply(table.columns[name]).without(self.options.gap_texts(own))
                 for name, own in self.columns.items()
             }
-            yield Table(columns, table.n_rows), kept
-            report(stage, (number + 1) / self._n_blocks)
+            yield Table(columns, table.n_rows), copies
+            report(stage, number / len(self._spool))
+
+    def tables(self, stage: str) -> Iterator[tuple[Table, dict[str, Cells]]]:
+        """Each block's values, and the cells of its `keep` columns, whose texts stay texts."""
+        for table, copies in self.tables_and_copies(stage):
+            yield table, {name: cells_of(column, name) for name, column in copies.items()}

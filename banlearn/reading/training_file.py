@@ -1,7 +1,6 @@
 """A table to learn from: its columns' kinds are settled by what they hold."""
 
 from collections.abc import Iterator
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -10,19 +9,21 @@ from banlearn import limits
 from banlearn.data.cells import Cells, Kind
 from banlearn.data.chunk import Chunk
 from banlearn.data.frames import labelled_chunk
+from banlearn.data.matching import NOT_A_NUMBER
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.model.records import Spelling
 from banlearn.reading.kinds import Conversion
 from banlearn.reading.options import ReadOptions, find_columns
-from banlearn.reading.parsing import NOT_A_NUMBER, STYLES
+from banlearn.reading.parsing import STYLES
 from banlearn.reading.sheet import Sheet
+from banlearn.reading.spool import Spool
 from banlearn.reading.table_file import TableFile
 
 
 class TrainingFile(TableFile):
     """`target`, `categorical` and `numeric` are the options, as the file spells those columns."""
 
-    def __init__(self, sheet: Sheet, options: ReadOptions, spool: IO[bytes]) -> None:
+    def __init__(self, sheet: Sheet, options: ReadOptions, spool: Spool) -> None:
         super().__init__(sheet, options, spool)
         empty = [name for name, clues in self.clues.items() if not (clues.n_cells or clues.spellings)]
         self.columns = {name: name for name in self.columns if not (name in empty and name.startswith("Unnamed: "))}
@@ -36,9 +37,13 @@ class TrainingFile(TableFile):
     def choose_columns(self) -> set[str]:
         self.categorical = self.named("categorical")
         dropped = set(self.named("drop"))
-        self.columns = {name: name for name in self.names if name not in dropped}
+        self.columns = {name: name for name in self.names if not {name, self.repeats.get(name)} & dropped}
         wanted = self.options.known_names
         self.target = next(iter(find_columns(wanted, list(self.columns), "which `target=` names")), "")
+        if twins := [name for name in self.columns if self.repeats.get(name) == self.target]:
+            raise BanlearnError(
+                f'More than one column is named {self.target!r}, the target. `drop="{twins[0]}"` leaves out the second.'
+            )
         return {self.target, *self.categorical}
 
     def unwanted(self, block: dict[str, Cells], blank: np.ndarray, last: bool) -> np.ndarray:
@@ -63,11 +68,11 @@ class TrainingFile(TableFile):
     def settle(self, name: str) -> Conversion:
         clues = self.clues[name]
         if name in self.numeric:
-            return self.conversion(name, list(STYLES))
+            return self.conversion(name, [kind for kind in STYLES if not (kind == "time" and clues.passes_midnight)])
         kind = next(filter(clues.seems, self._possible_kinds(name)), None)
         if kind:
             return self.conversion(name, [kind])
-        return Conversion(name) if self.sheet.declared.get(name) == () else clues.as_text(self.options.case)
+        return Conversion(name) if self.declared.get(name) == () else clues.as_text(self.options.case)
 
     def _possible_kinds(self, name: str) -> list[Kind]:
         clues = self.clues[name]
@@ -83,8 +88,8 @@ class TrainingFile(TableFile):
         if name == self.target:  # labels such as +1 and 2.5 stay text, so that they come back as written
             whole = all(text.removeprefix("-").removesuffix(".0").isdecimal() for text in clues.spellings)
             as_numbers = (whole or clues.varied) and not clues.strays("number").any()
-            return ["number"] if as_numbers and name not in self.sheet.declared else []
-        return list(self.sheet.declared.get(name, STYLES))
+            return ["number"] if as_numbers and name not in self.declared else []
+        return list(self.declared.get(name, STYLES))
 
     @property
     def spelling(self) -> Spelling:

@@ -1,20 +1,18 @@
 """A sheet of a spreadsheet workbook."""
 
-import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from banlearn.data.cells import plain
+from banlearn.data.cells import EXACT_INTEGERS, plain
 from banlearn.errors import BanlearnError, listing, require, warn
+from banlearn.reading.formulas import uncomputed_formulas
 from banlearn.reading.header import HEADER_ROWS, find_header, read_header
 from banlearn.reading.options import ReadOptions
-from banlearn.reading.sheet import Block, Sheet, mixed_cells
-
-# calamine gives an empty cell for a formula that no spreadsheet has worked out yet, as scripts write them.
-_BARE_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+from banlearn.reading.sheet import Block, Request, Sheet, cells_of
+from banlearn.reading.stored import objects
+from banlearn.reading.stray_rows import is_total
 
 
 def open_workbook(stream: BinaryIO, suffix: str, options: ReadOptions) -> Sheet:
@@ -27,24 +25,56 @@ def open_workbook(stream: BinaryIO, suffix: str, options: ReadOptions) -> Sheet:
     wanted_sheets = [options.sheet] if options.sheet else visible
     page = _best_page([book.get_sheet_by_name(name, load_merged_cells=knows_merges) for name in wanted_sheets], options)
     grid = np.array(page.to_python(skip_empty_area=False, preserve_errors=True), object)
-    _check_formulas(stream, grid)
     names, start = read_header(_texts(grid[:HEADER_ROWS]), options)
     for (top, left), (bottom, _) in (knows_merges and page.merged_cell_ranges) or ():
         if start <= top < len(grid) and left < len(names):
             grid[top : bottom + 1, left] = grid[top, left]
-    grid = grid[start:]
-    errors = np.frompyfunc(lambda cell: isinstance(cell, calamine.CellError), 1, 1)(grid).astype(bool)
-    if errors.any():
-        where = listing(names[j] for j in np.flatnonzero(errors.any(0)))
-        warn(f"Read spreadsheet errors such as {grid[errors][0].value} as gaps, in {where}.")
-        grid[errors] = "?"
     # A column without a name that is mostly empty holds notes beside the table.
-    columns = [j for j, name in enumerate(names) if name or np.count_nonzero(grid[:, j] != "") > len(grid) / 2]
+    body = grid[start:]
+    columns = [j for j, name in enumerate(names) if name or np.count_nonzero(body[:, j] != "") > len(body) / 2]
+    # A formula does no harm in a title, in a row of totals, or in a column that isn't used.
+    other_rows = set(range(start - 1))
+    if columns and is_total(grid[-1, columns[0]]):
+        other_rows.add(len(grid) - 1)
+    formulas = [cell for cell in uncomputed_formulas(stream, page.name) if cell.row not in other_rows]
 
-    def blocks(wanted: dict[int, bool]) -> Iterator[tuple[Block, float]]:
-        yield [mixed_cells(grid[:, columns[j]], names[columns[j]]) for j in wanted], 1.0
+    def blocks(request: Request) -> Iterator[Block]:
+        used = {columns[j] for j in (*request.parsed.values(), *request.copied.values())}
+        if cell := next((cell for cell in formulas if cell.column in used), None):
+            raise BanlearnError(
+                f"Cell {cell.name} has a formula that was never computed. Open the file in a spreadsheet, "
+                "recalculate it, and save it."
+            )
+        table = body[:, columns].T
+        parsed = _errors_as_gaps({name: table[j] for name, j in request.parsed.items()}, calamine.CellError)
+        cells = {name: cells_of(column, name) for name, column in parsed.items()}
+        copies = {name: _stored(table[j], calamine.CellError) for name, j in request.copied.items()}
+        yield Block(cells, copies, grid=list(table))
 
     return Sheet([names[j] for j in columns], blocks, text_is_typed=True)
+
+
+def _errors_as_gaps(columns: dict[str, np.ndarray], error_type: type) -> dict[str, np.ndarray]:
+    errors = {
+        name: np.array([isinstance(cell, error_type) for cell in column], bool) for name, column in columns.items()
+    }
+    if faulty := [name for name in columns if errors[name].any()]:
+        example = columns[faulty[0]][errors[faulty[0]]][0]
+        warn(f"Read spreadsheet errors such as {example.value} as gaps, in {listing(faulty)}.")
+    return {name: np.where(errors[name], "?", column) for name, column in columns.items()}
+
+
+def _stored(column: np.ndarray, error_type: type) -> np.ndarray:
+    """The cells as a spreadsheet shows them: calamine gives 7 as 7.0, and an empty cell as an empty text."""
+
+    def shown(cell: Any) -> Any:
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_INTEGERS:
+            return int(cell)
+        if isinstance(cell, error_type):
+            return cell.value  # type: ignore[attr-defined]
+        return None if cell == "" else cell
+
+    return objects([shown(cell) for cell in column])
 
 
 def _texts(rows: Any) -> list[list[str]]:
@@ -62,15 +92,3 @@ def _best_page(pages: list[Any], options: ReadOptions) -> Any:
     if others:
         warn(f"Read the sheet {page.name!r}, not {listing(other.name for other in others)}. `sheet=` picks one.")
     return page
-
-
-def _check_formulas(stream: BinaryIO, grid: np.ndarray) -> None:
-    if not zipfile.is_zipfile(stream):
-        return
-    place_of = require("openpyxl.utils", "files").coordinate_to_tuple
-    with zipfile.ZipFile(stream) as archive:
-        pages = [archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
-    for cell in (match.decode() for page in pages for match in _BARE_FORMULA.findall(page)):
-        row, column = place_of(cell)
-        if (grid[row - 1 : row, column - 1 : column] == "").any():
-            raise BanlearnError(f"Cell {cell} has a formula but no value. Open and save the file in a spreadsheet.")

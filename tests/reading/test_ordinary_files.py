@@ -2,6 +2,7 @@
 
 import datetime as dt
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -181,7 +182,9 @@ def test_durations_and_times_of_day_show_their_units():
     np.testing.assert_array_equal(clf.predict_proba(read_table("t.csv", like=clf)), clf.predict_proba(X))
 
 
-@pytest.mark.parametrize(("name", "reader"), [("out.xlsx", pd.read_excel), ("out.parquet", pd.read_parquet)])
+@pytest.mark.parametrize(
+    ("name", "reader"), [("out.xlsx", partial(pd.read_excel, engine="openpyxl")), ("out.parquet", pd.read_parquet)]
+)
 def test_predictions_as_a_workbook_or_parquet_keep_text_as_text(name, reader):
     clf = BANClassifier().fit(pd.DataFrame({"x": ["a", "b"]}), ["=1+1", "v"])
     clf.save("m.json")

@@ -1,4 +1,5 @@
 import csv
+import datetime as dt
 import gzip
 import io
 import warnings
@@ -97,7 +98,8 @@ def test_other_formats_give_the_same_table(read, tmp_path):
         ([f"{k},5 kg" for k in range(12)], {}, [k + 0.5 for k in range(12)]),
         (["5%", "0.1", "0"], {}, [0.05, 0.1, 0]),
         (["$5", "$ -"], {}, [5, 0]),
-        ([*(f"{k}:30" for k in range(12)), "1:15 PM"], {}, [*(k + 0.5 for k in range(12)), 13.25]),
+        ([*(f"{k}:30" for k in range(12)), "1:15 PM"], {}, [*(dt.time(k, 30) for k in range(12)), dt.time(13, 15)]),
+        ([f"{k}:30" for k in range(30)], {}, [dt.timedelta(hours=k + 0.5) for k in range(30)]),
         (["1:10", "1:20"], {}, ["1:10", "1:20"]),
         (["2024-03", "April 2024"], {}, [pd.Timestamp(2024, month, 1) for month in (3, 4)]),
         (["Yes", "yes", "yes"], {"case": "merge"}, ["yes"] * 3),
@@ -125,11 +127,11 @@ def test_values(read, values, options, expected):
         ("a,class\n1,2,3\n4,5,6\n", "Line 2 has 3 cell"),
         ('a,b,class\n"1,2",3\n1,2,3\n', "Line 2 has 2 cell"),
         ('a,class\n1,2\n3,"4\n5,6\n', "Line 3 opens a quote"),
-        ("a,a,class\n1,2,3\n", "named 'a'"),
+        ("a,class,class\n1,2,2\n", "named 'class', the target"),
         ("a,b\n1,2\n", "no column 'class'.*'a', 'b'"),
         ("\n", "empty"),
         ("größe,class\n1,2\n".encode("cp1252"), "`encoding="),
-        ("a,class\n1,2\n".encode("utf-16"), "`encoding="),
+        ("a,class\n1,2\n".encode("utf-16-le"), "`encoding="),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_refused_by_name(read, text, cause):
@@ -219,7 +221,7 @@ def test_wekas_examples_are_read_whole(path):
 def test_formulas_are_written_as_text_and_ordinary_labels_are_not_changed():
     for label in ["=SUM(A1)", "@SUM(A1)", "+A1", "-2+3", "-cmd|x!A0", "\t=1+1"]:
         assert as_text(label) == "'" + label
-    for label in ["+", "-", "-1", "+1.5", "-ve", "<=50K", "+/-", "a=b", -1]:
+    for label in ["+", "-", "-1", "+1.5", "-ve", "<=50K", "+/-", "-5 kg", "+44 20 7946 0958", "a=b", -1]:
         assert as_text(label) == label
 
 
