@@ -7,6 +7,7 @@ from math import floor, inf, log, log10
 import numpy as np
 
 from banlearn.data.cells import LARGEST
+from banlearn.data.matching import as_stored
 
 # A range of up to FULL_SCAN distinct values has every threshold tried. A longer one is scanned at COARSE_SCAN even
 # steps, then again within NEAR_STEPS of the best of them.
@@ -161,7 +162,7 @@ def _number_between(low: float, high: float) -> float:
     magnitude = floor(log10(abs(middle)))
     for digits in range(6, 17):
         short = round(middle, digits - 1 - magnitude)
-        if low < short < high:
+        if low < short and max(as_stored(short)) < high:
             return short
     return float(low)
 

@@ -46,5 +46,9 @@ def recut_maps(schema: Schema, counts: list[np.ndarray], rules: Mapping[str, Cut
     ]
 
 
+def with_attributes(schema: Schema, changed: Mapping[int, Attribute]) -> Schema:
+    return replace(schema, attributes=tuple(changed.get(i, each) for i, each in enumerate(schema.attributes)))
+
+
 def merged_schema(schema: Schema, level_maps: list[np.ndarray]) -> Schema:
     return replace(schema, attributes=tuple(map(merged, schema.attributes, level_maps)))

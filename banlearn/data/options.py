@@ -27,7 +27,6 @@ class ColumnOptions:
     n_jobs: int | None = None
     seed: int = 0
     default_rule: CutRule = mdl_positions
-    grid_bins: int = 0  # quantile cuts to add to those of every rule
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("marginalize", "level"))
@@ -50,11 +49,10 @@ class ColumnOptions:
         return {name: partial(self._positions, given.get(name, self.bins)) for name in names}
 
     def _positions(self, bins: Any, column: SortedColumn) -> list[int]:
-        positions = quantile_positions(column, int(bins)) if isinstance(bins, Integral) else self.default_rule(column)
-        return positions + (quantile_positions(column, self.grid_bins) if self.grid_bins else [])
+        return quantile_positions(column, int(bins)) if isinstance(bins, Integral) else self.default_rule(column)
 
-    def declared(self, names: Sequence[str]) -> tuple[set[str], set[str]]:
-        """The names of the columns declared categorical, and of those that are to be cut."""
+    def declared(self, names: Sequence[str]) -> tuple[set[str], dict[str, str]]:
+        """The names of the columns declared categorical, and of those to be cut, each with the option that says so."""
         categorical = column_names(self.categorical, names, "categorical")
         to_cut = {
             "numeric": column_names(self.numeric, names, "numeric"),
@@ -64,7 +62,7 @@ class ColumnOptions:
         for option, columns in to_cut.items():
             if both := categorical & columns:
                 raise BanlearnError(f"Both `categorical=` and `{option}=` name {listing(sorted(both))}.")
-        return categorical, set().union(*to_cut.values())
+        return categorical, {name: option for option, columns in to_cut.items() for name in columns}
 
 
 def by_column(given: Any, names: Sequence[str], option: str) -> dict[str, Any]:

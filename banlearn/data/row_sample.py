@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from banlearn.data.attributes import Bins
+from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.cells import Cells
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import count_codes, recode
@@ -39,6 +39,19 @@ class RowSample:
         """That attribute's column, on the scale of its cuts."""
         pieces = [bins.numbers(part.table.columns[bins.name]) for part in self.parts]
         return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+
+    def codes(self, attribute: Attribute) -> np.ndarray:
+        columns = (part.table.columns[attribute.name] for part in self.parts)
+        return np.concatenate([attribute.encode(cells, loosely=False)[0] for cells in columns])
+
+    def copied(self) -> "RowSample":
+        """A sample that shares no memory with the user's table. One that has been thinned shares none already."""
+        if self.share < 1:
+            return self
+        return replace(self, parts=tuple(_copied_rows(part, np.arange(part.table.n_rows)) for part in self.parts))
+
+    def emptied(self) -> "RowSample":
+        return replace(self, parts=(_copied_rows(self.parts[0], np.arange(0)),))
 
     def fits_in(self, rows: int, cells: int) -> bool:
         return self.n_rows <= self._room(rows, cells)

@@ -1,10 +1,12 @@
 """What a table holds, in a bounded summary that adds up across chunks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.cells import EXACT_INTEGERS, Cells, Kind, Value, common_kind, plain
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import count_codes, recode
@@ -12,6 +14,7 @@ from banlearn.data.options import ColumnOptions
 from banlearn.data.row_sample import RowSample
 from banlearn.data.target import Target
 from banlearn.data.weights import Weighing
+from banlearn.errors import BanlearnError
 
 FEW_NUMBERS = 10  # numbers with at most this many distinct values get a level each
 MOST_VALUES = 50_000  # a tally forgets its rarest values beyond this many
@@ -72,6 +75,18 @@ class Tally:
         low, high = self.extremes
         huge = low > EXACT_INTEGERS or high < -EXACT_INTEGERS
         return low if huge and isinstance(low, int) else 0
+
+    def only(self, values: set[Value]) -> "Tally":
+        """With all other values forgotten."""
+        if self.counts is None:
+            return self
+        others = [size for value, size in self.counts.items() if value not in values]
+        return replace(
+            self,
+            counts={value: size for value, size in self.counts.items() if value in values},
+            forgotten=self.forgotten + sum(others),
+            forgotten_lone=self.forgotten_lone + others.count(1),
+        )
 
     def merge(self, other: "Tally", name: str) -> "Tally":
         gaps = self.gaps or other.gaps
@@ -145,7 +160,7 @@ class Survey:
             if name not in numeric:
                 tallies[name] = Tally.of(cells, copies, declared=name in categorical)
             elif cells.kind == "text":
-                tallies[name] = Tally.to_cut(Cells("number", cells.numbers(name, "number")))
+                tallies[name] = Tally.to_cut(_as_numbers(cells, name, numeric[name]))
             else:
                 tallies[name] = Tally.to_cut(cells)
         return cls(tallies, chunk.target, weighing, chunk.table.named, RowSample((chunk,), seed=options.seed))
@@ -163,6 +178,12 @@ class Survey:
         )
         return Survey(tallies, target, first + second, self.named, (self.sample + other.sample).at_most())
 
+    def without_rows(self, attributes: Iterable[Attribute]) -> "Survey":
+        """With no sample, and no values but those that the attributes name."""
+        named = {each.name: set(each.values) for each in attributes if isinstance(each, Categories)}
+        tallies = {name: tally.only(named.get(name, set())) for name, tally in self.tallies.items()}
+        return replace(self, tallies=tallies, sample=self.sample.emptied())
+
     def sampled_labels(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The class of each row of the sample and, if there are weights, how many observations the row is."""
         parts = self.sample.parts
@@ -170,3 +191,15 @@ class Survey:
         if all(part.weights is None for part in parts):
             return labels, None
         return labels, self.weighing.as_observations(np.concatenate([part.row_weights for part in parts]), labels)
+
+
+def _as_numbers(cells: Cells, name: str, option: str) -> Cells:
+    try:
+        return Cells("number", cells.numbers(name, "number"))
+    except BanlearnError:
+        texts = (plain(value) for value in cells.factorized[1])
+        word = next((text for text in texts if pd.isna(pd.to_numeric(text, errors="coerce"))), "")
+        raise BanlearnError(
+            f"`{option}=` is for columns of numbers or dates, but {name!r} holds text such as {word!r}. "
+            "Convert the column, or leave it out of that option: each category has a level of its own already."
+        ) from None

@@ -3,7 +3,6 @@
 One bin can't take part in an arc. So each idle number is tried in a few quantile bins, which it keeps if they earn one.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import inf, log
 
@@ -14,6 +13,7 @@ from banlearn.counting.passes import gather
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.binning import in_quantile_bins
+from banlearn.data.merging import with_attributes
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.data.survey import Survey
@@ -55,7 +55,7 @@ def with_idle_bins(
     sizes = [k for k in TRIED_BINS if k == TRIED_BINS[0] or n_rows >= ROWS_PER_CELL * n_classes * k**2]
     trials = in_quantile_bins(idle, survey, sizes)
     required = {i for arc in constraints.required for i in arc} & idle.keys()
-    schema = _with_attributes(schema, {i: trials[sizes[-1]][i] for i in required})
+    schema = with_attributes(schema, {i: trials[sizes[-1]][i] for i in required})
     free = sorted(idle.keys() - required)
     sizes = [k for k in sizes if 0 < len(free) * len(schema.attributes) * n_classes * k**2 <= MOST_TRIAL_COUNTS]
     if penalty == inf or not sizes:
@@ -74,7 +74,7 @@ def with_idle_bins(
         counts = RowCounts(_with_columns(rows, free, tried_rows), threads)
         for link in _links(counts, free, permitted | permitted.T, score):
             ends = (link.number, link.partner)
-            linked = _with_attributes(schema, {i: tried[i] for i in ends if i in tried})
+            linked = with_attributes(schema, {i: tried[i] for i in ends if i in tried})
             cost = 0 if link.telling else (n_classes - 1) * (_cells(linked, ends) - _cells(schema, ends))
             if link.gain > best_gains[link.number] and cost <= budget:
                 schema = linked
@@ -107,7 +107,8 @@ def _gains(counts: Counts, numbers: list[int], score: Score) -> np.ndarray:
     gains = np.zeros((len(counts.n_levels),) * 2)
     has_number = [bool(np.isin(band, numbers).any()) for band in counts.bands]
     for g, h in block_indices(counts):
-        if has_number[g] or has_number[h]:
+        has_pairs = g != h or len(counts.bands[g]) > 1
+        if has_pairs and (has_number[g] or has_number[h]):
             block = score.gain(counts.block(g, h), counts.classes.sum())
             gains[np.ix_(counts.bands[g], counts.bands[h])] = block
             gains[np.ix_(counts.bands[h], counts.bands[g])] = block.T
@@ -117,10 +118,6 @@ def _gains(counts: Counts, numbers: list[int], score: Score) -> np.ndarray:
 def _cells(schema: Schema, pair: tuple[int, int]) -> int:
     first, second = (schema.attributes[i].n_levels for i in pair)
     return first * second
-
-
-def _with_attributes(schema: Schema, changed: Mapping[int, Attribute]) -> Schema:
-    return replace(schema, attributes=tuple(changed.get(i, each) for i, each in enumerate(schema.attributes)))
 
 
 def _with_columns(rows: Rows, places: list[int], others: Rows) -> Rows:

@@ -87,7 +87,7 @@ def test_a_model_without_counts_says_so(vote, tmp_path):
 
 
 def test_counts_past_the_limit_are_refused():
-    X = np.random.default_rng(0).integers(10, size=(2500, 900))
+    X = np.random.default_rng(0).integers(10, size=(2500, 1700))
     with pytest.raises(BanlearnError, match=r"limit is 1 GiB. Lower `max_levels=`"):
         BANClassifier().partial_fit(X, X[:, 0])
 
