@@ -11,8 +11,10 @@ import pandas as pd
 from click.testing import CliRunner
 from hypothesis import strategies as st
 
+from banlearn import BANClassifier
 from banlearn.cli.app import app
-from banlearn.model.subtypes import Subtypes
+from banlearn.model.calibration import Calibration
+from tests.networks import given, random_network, random_tilts, summed_to, whole_joint
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
@@ -76,15 +78,52 @@ def loans(rows=3000, seed=0):
     return X, pd.Series(np.where(risk + rng.logistic(size=rows) > 3, "bad", "good"), name="status")
 
 
+def with_network(clf, network, **changes):
+    """The fitted estimator, with another network over its attributes."""
+    structure = replace(clf.model_.structure, dag=network.dag, n_subtypes=network.components[1])
+    return clf.from_model(replace(clf.model_, network=network, structure=structure, **changes))
+
+
 def with_random_subtypes(clf, kind, seed):
     """The fitted estimator, with three subtypes for "gaps" or for "patterns", or with none."""
     if kind is None:
         return clf
+    network = clf.model_.network
+    tilts = random_tilts(np.random.default_rng(seed), network.n_levels, len(clf.classes_), kind)
+    return with_network(clf, network.with_tilts(tilts), calibration=Calibration())
+
+
+def random_model(seed, subtypes=None, most_parents=3):
+    """An estimator with random tables on a random DAG, and rows for it, of which the first four are complete.
+
+    Without subtypes, half of them have a random calibration.
+    """
     rng = np.random.default_rng(seed)
+    X, y = random_table(seed, attributes=int(rng.integers(1, 7)))
+    clf = BANClassifier(penalty=np.inf, calibrate=False).fit(X, y)
+    network = random_network(rng, clf.model_.network.n_levels, len(clf.classes_), most_parents, subtypes)
+    calibration = Calibration()
+    if subtypes is None and rng.random() < 0.5:
+        calibration = Calibration(rng.random(), rng.random(X.shape[1]) * (rng.random(X.shape[1]) < 0.8))
+    hidden = np.linspace(-0.3, 1, 16)[:, None] > rng.random((16, X.shape[1]))
+    return with_network(clf, network, calibration=calibration), X[:16].mask(hidden)
+
+
+def brute_force_posterior(clf, X):
+    """P(class | row) from the whole joint distribution, with any calibration."""
     model = clf.model_
-    shape = (1 if kind == "gaps" else len(clf.classes_), 3)
-    subtypes = Subtypes(rng.normal(size=shape), [rng.normal(size=(*shape, size)) for size in model.schema.n_levels])
-    return clf.from_model(replace(model, subtypes=subtypes, structure=replace(model.structure, n_subtypes=3)))
+    joint = whole_joint(model.network)
+    prior = summed_to(joint, []).sum(1)
+    answers = []
+    for _, row in X.iterrows():
+        levels = [
+            -1 if pd.isna(row[each.name]) else each.levels.index(row[each.name]) for each in model.schema.attributes
+        ]
+        weights = np.array([w for w, level in zip(model.calibration.weights, levels, strict=False) if level >= 0])
+        n_findings = weights.sum() ** 2 / (weights @ weights) if weights.any() else 1
+        likelihood = summed_to(given(joint, levels), []).sum(1) / prior
+        answers.append(prior * likelihood ** (1 / (1 + model.calibration.overlap * (n_findings - 1))))
+    return np.array(answers) / np.sum(answers, 1, keepdims=True)
 
 
 def with_gaps(X, share, seed=0):

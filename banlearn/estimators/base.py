@@ -1,11 +1,11 @@
-"""Fitting and predicting, as both estimators do it."""
+"""What both estimators do. Each method hands the fitted model to the module that is named for its job."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,35 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from banlearn import atomic
+from banlearn.atomic import AnyPath
 from banlearn.counting.partitions import Partitions, is_dask
+from banlearn.data.cells import as_cells
 from banlearn.data.chunk import Chunk, as_chunk
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.table import Table, as_table
 from banlearn.errors import BanlearnError
 from banlearn.estimators.lazy import lazily
 from banlearn.estimators.tables import spelling_of
+from banlearn.export.formats import export
+from banlearn.export.model_file import write_model
+from banlearn.export.sql.query import to_sql
+from banlearn.model import explanation, questions
 from banlearn.model.model import Model
+from banlearn.model.points import PointScale
+from banlearn.model.reasons import reasons
 from banlearn.model.records import Spelling
-from banlearn.report.summary import ShownStructure
+from banlearn.report.drift import drift
+from banlearn.report.effects import EffectTables
+from banlearn.report.pictures import canvas, decision, effect, network
+from banlearn.report.scorecard import scorecard
+from banlearn.report.summary import ShownStructure, summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+ARC_PARAMETERS = ("required_arcs", "forbidden_arcs", "allowed_arcs", "structure")
 
 
 class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
@@ -49,11 +68,10 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         parameters = {name: value for name, value in model.parameters.items() if name != "n_jobs"}
         if parameters.get("penalty") == "inf":  # JSON has neither infinity nor tuples
             parameters["penalty"] = float("inf")
-        for key in ("required_arcs", "forbidden_arcs"):
+        for key in ARC_PARAMETERS:
             if isinstance(arcs := parameters.get(key), list):
                 parameters[key] = [tuple(arc) if isinstance(arc, list) else arc for arc in arcs] or ()
-        estimator = cls().set_params(**parameters)
-        return cls._adopt(estimator, model)
+        return cls._adopt(cls(**parameters), model)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the network. If this fails, an earlier fit stays as it was.
@@ -166,6 +184,352 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         if is_dask(X):
             return self._lazily(BaseBAN.predict, X, per_class=False)
         return self._fitted().decide(self.predict_proba(X))
+
+    # Reading and drawing
+
+    def summary(self) -> str:
+        """Return the arcs with their gains, the MDL against naive Bayes's, and how each column was read.
+
+        Returns
+        -------
+        str
+        """
+        return summary(self._fitted())
+
+    def probability_table(self, name: str) -> pd.DataFrame:
+        """Return P(attribute | class, parents), or the class prior.
+
+        Parameters
+        ----------
+        name : str
+            An attribute, the class node, or the hidden node.
+
+        Returns
+        -------
+        DataFrame
+            A column per level, and a row per class, subtype if there are any, and combination of its parents' levels.
+        """
+        return self._fitted().probability_table(str(name))
+
+    def explain(self, X: Any, classes: Sequence[Any] | None = None) -> pd.DataFrame:
+        """Say what each row's log-odds consist of: a baseline, and a term for each attribute.
+
+        In a plain BAN's complete row, a term is the attribute's effect plus its share of each interaction. To learn
+        which values count against a case, use `reasons`.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+        classes : (label, label), optional
+            Explain the first against the second or, if that is None, against each row's most probable other class.
+            By default, each row's most probable class against its runner-up.
+
+        Returns
+        -------
+        DataFrame
+            In nats. A row sums to its log-odds, and a gap has a term of 0. The first column, "(prior)", is the
+            baseline: the log-odds before the values are seen, as if each one that is present were typical.
+        """
+        return _with_index_of(X, explanation.explain(self._fitted(), self._table(X), classes))
+
+    def reasons(self, X: Any, k: int = 3, positive: Any = None) -> pd.DataFrame:
+        """Name the values that count most toward a class, in each row.
+
+        A value's size is how far the log-odds of that class, against the most probable other, would fall if this one
+        value were typical and all else stayed as it is. Values that count against the class are never reasons.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+        k : int, default=3
+            The most reasons for a row.
+        positive : label, optional
+            The class in question. By default it is the one that `predict` gives each row.
+
+        Returns
+        -------
+        DataFrame
+            With the columns "reason_1" and so on, whose texts read like "age: <=25 (+0.84)". They are None where a row
+            has fewer reasons.
+        """
+        model = self._fitted()
+        return _with_index_of(X, reasons(model, model.evidence(self._table(X)), k, positive))
+
+    def points(self, X: Any, points: float = 600, odds: float = 50, pdo: float = 20, good: Any = None) -> pd.Series:
+        """Return each row's score, points + pdo * log2(the row's odds / odds), with any gaps summed out.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+        points, odds, pdo, good
+            As in `scorecard`. Any model of two classes has points, even if it has no scorecard.
+
+        Returns
+        -------
+        Series
+        """
+        scale = PointScale.of(self._fitted(), points, odds, pdo, good)
+        logs = self._fitted().log_probabilities(self._table(X), self.n_jobs)
+        return _with_index_of(X, pd.Series(scale.of_logs(logs), name="points"))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the effects: the root mean square of its own, with its share of its interactions'."""
+        return EffectTables(self._fitted()).importances().to_numpy(copy=True)
+
+    def effect(self, name: str, by: str | Sequence[str] | None = None, positive: Any = None) -> pd.DataFrame:
+        """Return what each level of an attribute adds to a complete row's score, beside the training rows' rates.
+
+        Parameters
+        ----------
+        name : str
+        by : str or list of str, optional
+            One or more attributes that share a table with it. The result is then their interaction, by their levels.
+        positive : label, optional
+            Of two classes, the one whose log-odds the effect is on. By default the second.
+
+        Returns
+        -------
+        DataFrame
+            A row per level: "rows", "rate(label)" for each class, "effect", and "interaction(other)", the typical size
+            of what each arc adds to it. With more than two classes, there is an "effect(label)" for each.
+        """
+        tables = EffectTables(self._fitted(), positive)
+        if by is None:
+            return tables.effect(str(name))
+        return tables.interaction(str(name), [str(other) for other in np.atleast_1d(by)])
+
+    def plot_effect(self, name: str, positive: Any = None) -> "Figure":
+        """Draw `effect` and, with two classes, the attribute's strongest interactions. Needs the `plot` extra.
+
+        Parameters
+        ----------
+        name : str
+        positive : label, optional
+            As in `effect`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        return effect.draw(EffectTables(self._fitted(), positive), str(name), canvas.new_figure(managed=True))
+
+    def scorecard(self, points: float = 600, odds: float = 50, pdo: float = 20, good: Any = None) -> pd.DataFrame:
+        """Return points that add up to a complete row's score, points + pdo * log2(the row's odds / odds).
+
+        Parameters
+        ----------
+        points, odds : float, default=600 and 50
+            A row whose odds of the good class are `odds` scores `points`.
+        pdo : float, default=20
+            The points that double the odds.
+        good : label, optional
+            The class that a high score stands for. By default the commoner of the two.
+
+        Returns
+        -------
+        DataFrame
+            With "attribute", "level", "parent", "parent_level", "gap_points" and "points". A row scores the first line,
+            "(base)", and every line that it matches. The lines with a parent are an arc's interaction. "gap_points" is
+            what a gap scores, on average, in place of the attribute's own line; `points` scores such rows exactly.
+
+        Raises
+        ------
+        BanlearnError
+            If subtypes hold patterns, or an attribute has several parents: no such lines can hold either.
+        """
+        return scorecard(self._fitted(), PointScale.of(self._fitted(), points, odds, pdo, good))
+
+    def arc_probabilities(self) -> pd.DataFrame:
+        """Return the posterior probability that each pair of attributes is linked, in either direction.
+
+        The sum is exact, over every BAN that the constraints allow, each weighted by exp(-cost).
+
+        Returns
+        -------
+        DataFrame of shape (n_attributes, n_attributes)
+            Symmetric, with zeros on the diagonal.
+        """
+        return self._fitted().arc_probabilities()
+
+    def plot(self, strengths: pd.DataFrame | None = None, ax: "Axes | None" = None) -> "Figure":
+        """Draw the network under the class, with any tiers. Needs the `plot` extra.
+
+        Parameters
+        ----------
+        strengths : DataFrame, optional
+            How sure each arc is, such as a bootstrap's `arc_frequencies`.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure takes the size that the network needs.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Arcs are weighted by their gain, and attributes shaded by their information about the class.
+        """
+        graph = self._fitted().structure.to_networkx(strengths)
+        return network.draw(graph, canvas.new_figure(managed=True)) if ax is None else network.draw_on(graph, ax)
+
+    def plot_explanation(self, X: Any, row: int = 0, classes: Sequence[Any] | None = None) -> "Figure":
+        """Draw one row of `explain` as a bar chart. Needs the `plot` extra.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+        row : int, default=0
+            The row's position in X.
+        classes : (label, label), optional
+            As in `explain`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        explained = explanation.explain_row(self._fitted(), self._table(X), row, classes)
+        return decision.draw(explained, canvas.new_figure(managed=True))
+
+    # Asking, watching and handing over
+
+    def query(self, findings: Mapping[str, Any] | pd.Series, about: str | None = None) -> pd.Series:
+        """Return the probabilities of the classes, or of an attribute's levels, given any findings about one case.
+
+        Parameters
+        ----------
+        findings : dict or Series
+            By column, the class included. What isn't given is summed out. A finding is one of these:
+
+            - a raw value, or None for a gap, as `predict_proba` takes them;
+            - a level's name, such as ">50";
+            - a `pandas.Interval`, which stands for all of each range that it touches;
+            - a list of any of those, of which one is true;
+            - a dict that gives their likelihoods, P(what was seen | that value). Values that it leaves out have 0.
+        about : str, optional
+            The attribute to ask about; `BANClassifier` only. The answer is the network's own, without calibration.
+
+        Returns
+        -------
+        Series
+            Indexed by class, or by level.
+
+        Raises
+        ------
+        BanlearnError
+            For an unknown name, a negative likelihood, or findings that are impossible.
+        """
+        return questions.query(self._fitted(), findings, about)
+
+    def next_test(self, findings: Mapping[str, Any] | pd.Series, costs: Any = None) -> pd.DataFrame:
+        """Rank the attributes that aren't known by how much each is expected to tell about the class.
+
+        Parameters
+        ----------
+        findings : dict or Series
+            As in `query`.
+        costs : dict, optional
+            What it costs to find out each attribute; 1 for those that it leaves out.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by attribute, best first. "information" is I(class; attribute | findings), in nats. With costs,
+            the order is by "information_per_cost".
+        """
+        return questions.next_test(self._fitted(), findings, costs)
+
+    def drift(self, X: Any) -> pd.DataFrame:
+        """Compare new rows with the training rows, column by column.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        DataFrame
+            Indexed by attribute: "psi" (population stability index) over the model's levels, and the shares of "gaps",
+            "training_gaps" and "unseen" values. A PSI under 0.1 is usually read as stable, and over 0.25 as a shift.
+        """
+        return drift(self._fitted(), [self._table(X)])
+
+    def report(
+        self, path: AnyPath, X: Any = None, y: Any = None, positive: Any = None, title: str | None = None
+    ) -> None:
+        """Write one HTML page about the model, with a calculator. It works offline and holds no rows.
+
+        Parameters
+        ----------
+        path : str or path
+        X, y : optional
+            Rows that the model wasn't fitted on, and their labels, for the metrics and calibration.
+        positive : label, optional
+            The class that effects and thresholds are about. By default, the second of two.
+        title : str, optional
+        """
+        # Jinja and scikit-learn's calibration are slow to import, and nothing else here needs them.
+        from banlearn.report.holdout import evaluate_holdout
+        from banlearn.report.page import page
+
+        model = self._fitted()
+        if (X is None) != (y is None):
+            raise BanlearnError("The report's metrics need both X and y.")
+        evaluation = drifted = None
+        if X is not None:
+            table = self._table(X)
+            labels = as_cells(pd.Series(np.ravel(np.asarray(y, object))), model.schema.target.name)
+            evaluation = evaluate_holdout(model, [table], labels, model.positive_class(positive))
+            drifted = None if model.counts is None else drift(model, [table])
+        atomic.write(path, page(model, evaluation, positive, title=title, drift=drifted))
+
+    def to_sql(self, table: str, dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
+        """Return one SELECT that predicts from the raw columns, with gaps summed out exactly. Needs the `sql` extra.
+
+        Parameters
+        ----------
+        table : str
+            The table or view to read, such as "applicants" or "risk.applicants".
+        dialect : str, default="duckdb"
+            "duckdb", "postgres" and "sqlite" are tested. sqlglot's other dialects are untested.
+        keep : list of str, default=()
+            Columns to copy to the result, such as an id.
+
+        Returns
+        -------
+        str
+            Its columns are those in `keep`, "prediction", and "P(label)" for each class.
+        """
+        return to_sql(self._fitted(), table, dialect, keep)
+
+    def export(self, path: AnyPath, strengths: pd.DataFrame | None = None) -> dict[str, Any] | None:
+        """Write the network for another tool.
+
+        Parameters
+        ----------
+        path : str or path
+            The suffix picks the format. Graphs: .dot .graphml .gexf .gml .json .mmd. Networks with their tables:
+            .bif .xmlbif .net .xdsl. Pictures: .svg .png .pdf. For scoring: .onnx, and .sql, which is
+            ``to_sql("data")``.
+        strengths : DataFrame, optional
+            For a graph or picture, as in `plot`.
+
+        Returns
+        -------
+        dict or None
+            For a network, the file's names: ``{name: {"name": name in file, "states": {state: state in file}}}``.
+        """
+        return export(self._fitted(), path, strengths)
+
+    def save(self, path: AnyPath) -> None:
+        """Write the model as JSON, for `banlearn.load`. An old file is replaced in one step, or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        write_model(path, self._fitted())
+
+
+def _with_index_of(X: Any, results: Any) -> Any:
+    return results.set_axis(X.index) if isinstance(X, pd.DataFrame) else results
 
 
 def training_chunk(X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Chunk:

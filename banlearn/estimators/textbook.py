@@ -1,23 +1,20 @@
 """The BAN that is made from counts alone."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
-
-import numpy as np
 
 from banlearn.counting.partitions import is_dask
 from banlearn.data.sources import Source
 from banlearn.data.target import as_target
 from banlearn.errors import BanlearnError
-from banlearn.estimators.base import training_chunk
-from banlearn.estimators.usable import UsableBAN
+from banlearn.estimators.base import BaseBAN, training_chunk
+from banlearn.learning.parameters import TextbookParameters
 from banlearn.learning.textbook import Memory, TextbookLearner
 from banlearn.model.model import Model
 from banlearn.model.records import Spelling
 
 
-class BANClassifier(UsableBAN):
+class BANClassifier(TextbookParameters, BaseBAN):
     """Naive Bayes in which each attribute may have one more parent, with the best-scoring structure.
 
     Its tables estimate the data's probabilities. It is made from counts, so it streams and distributes. For the best
@@ -33,6 +30,9 @@ class BANClassifier(UsableBAN):
         "exact" finds the optimum in quadratic time. "exhaustive" takes at most 8 attributes.
     smoothing : "hierarchical" or float, default="hierarchical"
         Shrink each table toward a simpler one, by leave-one-out likelihood, or add a pseudo-count to each cell.
+    calibrate : bool, default=True
+        Discount the evidence that findings share, by as much as held-out rows ask for. The structure and tables don't
+        change. False gives the network's own posterior, as other tools compute it.
     missing : {"marginalize", "level"}, default="marginalize"
         Sum gaps out, or make them a level of each column that has gaps in training.
     bins : "mdl", int or dict, default="mdl"
@@ -79,47 +79,6 @@ class BANClassifier(UsableBAN):
     >>> clf.predict([["blue", 2]]).tolist()
     ['b']
     """
-
-    def __init__(
-        self,
-        criterion: str = "mdl",
-        *,
-        penalty: float = 1.0,
-        search: str = "exact",
-        smoothing: str | float = "hierarchical",
-        missing: str = "marginalize",
-        bins: str | int | Mapping[str, Any] = "mdl",
-        special: Mapping[str, Sequence[float]] | None = None,
-        categorical: Sequence[str] | None = None,
-        numeric: Sequence[str] | None = None,
-        max_levels: int = 255,
-        required_arcs: Sequence[tuple[str, str]] = (),
-        forbidden_arcs: Sequence[tuple[str, str]] = (),
-        class_prior: Any = None,
-        costs: Any = None,
-        equivalent_sample_size: float = 1.0,
-        mit_level: float = 0.999,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.criterion = criterion
-        self.penalty = penalty
-        self.search = search
-        self.smoothing = smoothing
-        self.missing = missing
-        self.bins = bins
-        self.special = special
-        self.categorical = categorical
-        self.numeric = numeric
-        self.max_levels = max_levels
-        self.required_arcs = required_arcs
-        self.forbidden_arcs = forbidden_arcs
-        self.class_prior = class_prior
-        self.costs = costs
-        self.equivalent_sample_size = equivalent_sample_size
-        self.mit_level = mit_level
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
         return self._adopt(*TextbookLearner(**self.get_params(), spelling=spelling).learn_and_remember(source))

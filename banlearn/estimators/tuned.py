@@ -1,18 +1,16 @@
 """The BAN that is tuned for prediction."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
-
-import numpy as np
+from typing import Self
 
 from banlearn.data.sources import Source
-from banlearn.estimators.usable import UsableBAN
+from banlearn.estimators.base import BaseBAN
+from banlearn.learning.parameters import TunedParameters
 from banlearn.learning.tuned import TunedLearner
 from banlearn.model.model import Model
 from banlearn.model.records import Spelling
 
 
-class TunedBANClassifier(UsableBAN):
+class TunedBANClassifier(TunedParameters, BaseBAN):
     """One BAN, with its arcs, bins and tables tuned for P(class | attributes).
 
     It makes all its choices from the training rows. It has `BANClassifier`'s methods, but for `partial_fit`, and the
@@ -46,41 +44,6 @@ class TunedBANClassifier(UsableBAN):
     structure_, classes_, feature_importances_, n_features_in_, feature_names_in_
         As in `BANClassifier`.
     """
-
-    def __init__(
-        self,
-        *,
-        subtypes: str | int = "auto",
-        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
-        missing: str = "auto",
-        bins: str | int | Mapping[str, Any] = "auto",
-        special: Mapping[str, Sequence[float]] | None = None,
-        categorical: Sequence[str] | None = None,
-        numeric: Sequence[str] | None = None,
-        max_levels: int = 255,
-        required_arcs: Sequence[tuple[str, str]] = (),
-        forbidden_arcs: Sequence[tuple[str, str]] = (),
-        class_prior: Any = None,
-        costs: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.subtypes = subtypes
-        self.monotonic_cst = monotonic_cst
-        self.missing = missing
-        self.bins = bins
-        self.special = special
-        self.categorical = categorical
-        self.numeric = numeric
-        self.max_levels = max_levels
-        self.required_arcs = required_arcs
-        self.forbidden_arcs = forbidden_arcs
-        self.class_prior = class_prior
-        self.costs = costs
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
         return self._adopt(TunedLearner(**self.get_params(), spelling=spelling).learn(source))

@@ -8,9 +8,8 @@ from banlearn.data.cells import Value
 from banlearn.model.records import Spelling, Tuning
 
 FORMAT = "banlearn-model"
-VERSION: Final = 2
+VERSION: Final = 3
 
-Probability = Annotated[float, Meta(ge=0, le=1 + 1e-9)]
 Amount = Annotated[float, Meta(ge=0)]
 
 
@@ -18,25 +17,37 @@ class TargetEntry(Struct):
     name: str
     dtype: str
     classes: list[Value]
-    prior: list[Probability]
+    log_prior: list[float]
 
 
 class Node(Struct):
     """An attribute's place in the network. The rest of its entry is the fields of `Bins` or `Categories`."""
 
     name: str
-    parent: str | None
-    table: list[list[list[Probability]]]
+    parents: list[str]
+    log_table: list[Any]
 
 
-class SubtypesEntry(Struct):
-    bias: list[list[float]]
-    tilts: list[list[list[list[float]]]]
+class Tilt(Struct):
+    attribute: str | None
+    logs: list[Any]
+
+
+class CalibrationEntry(Struct):
+    overlap: Amount
+    weights: list[Amount]
 
 
 class CountsEntry(Struct):
     classes: list[Amount]
     levels: list[list[list[Amount]]]
+
+
+class SharedArc(Struct):
+    parent: str
+    child: str
+    gain: float
+    information: float
 
 
 class Scores(Struct):
@@ -48,26 +59,33 @@ class Scores(Struct):
     gains: list[float]
     arc_information: list[float]
     class_information: list[Amount]
+    mutual_information: list[Amount] | None
+    optimal: bool
+    shared_arcs: list[SharedArc]
 
 
-class ArcLists(Struct):
+class ConstraintsEntry(Struct):
     required: list[tuple[str, str]]
     forbidden: list[tuple[str, str]]
+    tiers: list[list[str]]
+    allowed: list[tuple[str, str]] | None
 
 
 class Document(Struct):
     format: str
-    version: Literal[2]
+    version: Literal[3]
     estimator: Literal["BANClassifier", "TunedBANClassifier"]
     parameters: dict[str, Any]
     columns: Annotated[tuple[str, ...], Meta(min_length=1)]
     named: bool
+    unselected: tuple[str, ...]
     target: TargetEntry
     attributes: list[dict[str, Any]]
-    subtypes: SubtypesEntry | None
+    tilts: list[Tilt]
+    calibration: CalibrationEntry
     counts: CountsEntry | None
     scores: Scores
-    constraints: ArcLists
+    constraints: ConstraintsEntry
     costs: list[list[float]] | None
     tuning: Tuning | None
     spelling: Spelling

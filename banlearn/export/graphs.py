@@ -7,8 +7,6 @@ from collections.abc import Iterable
 import networkx as nx
 
 from banlearn.errors import BanlearnError
-from banlearn.export.dot import dot  # noqa
-from banlearn.export.mermaid import mermaid  # noqa
 
 
 def node_link(graph: nx.DiGraph) -> str:

@@ -20,24 +20,30 @@ from banlearn.errors import BanlearnError
 from banlearn.export.document import (
     FORMAT,
     VERSION,
-    ArcLists,
+    CalibrationEntry,
+    ConstraintsEntry,
     CountsEntry,
     Document,
     Node,
     Scores,
-    SubtypesEntry,
+    SharedArc,
     TargetEntry,
+    Tilt,
 )
 from banlearn.export.migrations import upgraded
-from banlearn.forest import Arc, Forest
+from banlearn.graph import Arc, Dag
+from banlearn.inference.factors import Factor
+from banlearn.inference.network import Network
+from banlearn.inference.plan import largest_step
+from banlearn.limits import MAX_STEP_CELLS
+from banlearn.model.calibration import Calibration
 from banlearn.model.model import Model
-from banlearn.model.network import Network
 from banlearn.model.records import TrainingCounts
-from banlearn.model.structure import Structure
-from banlearn.model.subtypes import Subtypes
+from banlearn.model.structure import ArcScore, Structure
 from banlearn.search.constraints import Constraints
 
 SUM_TOLERANCE = 1e-6
+LARGEST_NUMBER = 1e6  # No log or weight in a network comes near this, and their sums can't overflow.
 LONGEST_TIME = 9e12  # seconds; beyond this, a date's microseconds overflow
 LONGEST_LABEL = 2**16  # bytes
 
@@ -69,17 +75,13 @@ def read_model(path: atomic.AnyPath) -> Model:
 
 
 def _document(model: Model) -> Document:
-    schema, structure, network = model.schema, model.structure, model.network
+    schema, network = model.structure.schema, model.network
     names = schema.names
-
-    def named(arcs: tuple[Arc, ...]) -> list[tuple[str, str]]:
-        return [(names[parent], names[child]) for parent, child in arcs]
-
     attributes = [
-        {**_attribute_entry(attribute), "parent": None if parent is None else names[parent], "table": table.tolist()}
-        for attribute, parent, table in zip(schema.attributes, network.forest.parents, network.tables, strict=True)
+        {**_attribute_entry(attribute), "parents": [names[i] for i in parents], "log_table": table.logs[:, 0].tolist()}
+        for attribute, parents, table in zip(schema.attributes, network.dag.parents, network.tables, strict=True)
     ]
-    scores = {name: np.asarray(getattr(structure, name)).tolist() for name in Scores.__struct_fields__}
+    tilts = [Tilt(names[tilt.variables[0]] if tilt.variables else None, tilt.logs.tolist()) for tilt in network.tilts]
     pair_gains = None
     if model.pair_gains is not None:
         pair_gains = [[None if gain == -inf else gain for gain in row] for row in model.pair_gains.tolist()]
@@ -91,12 +93,14 @@ def _document(model: Model) -> Document:
         parameters=model.parameters,
         columns=schema.columns,
         named=schema.named,
-        target=TargetEntry(schema.target.name, dtype, _labels(model.classes), network.prior.tolist()),
+        unselected=schema.unselected,
+        target=TargetEntry(schema.target.name, dtype, _labels(model.classes), network.prior.logs[:, 0].tolist()),
         attributes=attributes,
-        subtypes=_subtypes_entry(model.subtypes),
+        tilts=tilts,
+        calibration=CalibrationEntry(float(model.calibration.overlap), model.calibration.weights.tolist()),
         counts=_counts_entry(model.counts),
-        scores=Scores(**scores),
-        constraints=ArcLists(named(model.constraints.required), named(model.constraints.forbidden)),
+        scores=_scores_entry(model.structure),
+        constraints=_constraints_entry(model.constraints, names),
         costs=None if model.costs is None else model.costs.tolist(),
         tuning=model.tuning,
         spelling=model.spelling,
@@ -105,10 +109,23 @@ def _document(model: Model) -> Document:
     )
 
 
-def _subtypes_entry(subtypes: Subtypes | None) -> SubtypesEntry | None:
-    if subtypes is None:
-        return None
-    return SubtypesEntry(subtypes.bias.tolist(), [tilt.tolist() for tilt in subtypes.tilts])
+def _scores_entry(structure: Structure) -> Scores:
+    names = structure.schema.names
+    numbers = set(Scores.__struct_fields__) - {"shared_arcs"}
+    shared = [SharedArc(names[i], names[j], *map(float, score)) for (i, j), score in structure.shared_arcs.items()]
+    return Scores(shared_arcs=shared, **{name: np.asarray(getattr(structure, name)).tolist() for name in numbers})
+
+
+def _constraints_entry(constraints: Constraints, names: list[str]) -> ConstraintsEntry:
+    def named(arcs: tuple[Arc, ...]) -> list[tuple[str, str]]:
+        return [(names[parent], names[child]) for parent, child in arcs]
+
+    return ConstraintsEntry(
+        required=named(constraints.required),
+        forbidden=named(constraints.forbidden),
+        tiers=[[names[i] for i in tier] for tier in constraints.tiers],
+        allowed=None if constraints.allowed is None else named(constraints.allowed),
+    )
 
 
 def _counts_entry(counts: TrainingCounts | None) -> CountsEntry | None:
@@ -117,6 +134,7 @@ def _counts_entry(counts: TrainingCounts | None) -> CountsEntry | None:
 
 def _attribute_entry(attribute: Attribute) -> dict[str, Any]:
     entry = asdict(attribute)
+    del entry["markers"]  # The file's "spelling" has them.
     if isinstance(attribute, Categories):  # JSON has no infinity
         entry["values"] = [str(value) if value in (inf, -inf) else value for value in attribute.values]
     return entry
@@ -139,25 +157,17 @@ def _model(document: Document) -> Model:
     size = len(schema.attributes)
     n_classes = len(schema.target.classes)
     network = _network(document, schema)
-    scores = msgspec.structs.asdict(document.scores)
-    for name in ("gains", "arc_information", "class_information"):
-        scores[name] = _array(scores[name], (size,), repr(name))
-    constraints = Constraints(
-        _arcs(document.constraints.required, schema), _arcs(document.constraints.forbidden, schema)
-    )
-    constraints.check(schema.names)
+    constraints = _constraints(document.constraints, schema)
     pair_gains = None
     if document.pair_gains is not None:
         pair_gains = np.nan_to_num(_array(document.pair_gains, (size, size), "'pair_gains'"), nan=-inf)
     _expect(document.positive in (None, *range(n_classes)), "the positive class is not a class")
     tuned = document.tuning is not None
     _expect(tuned == (document.estimator == "TunedBANClassifier"), f"its contents aren't a {document.estimator}'s")
-    subtypes = None if document.subtypes is None else _subtypes(document.subtypes, schema)
-    n_subtypes = 1 if subtypes is None else len(subtypes)
     return Model(
-        structure=Structure(schema, network.forest, tuned=tuned, n_subtypes=n_subtypes, **scores),
+        structure=replace(_structure(document.scores, schema, network), tuned=tuned, tiers=constraints.tiers),
         network=network,
-        subtypes=subtypes,
+        calibration=_calibration(document.calibration, size),
         counts=None if document.counts is None else _counts(document.counts, schema),
         constraints=constraints,
         pair_gains=pair_gains,
@@ -171,10 +181,11 @@ def _model(document: Document) -> Model:
 
 def _schema(document: Document) -> Schema:
     attributes = tuple(map(_attribute, document.attributes))
-    schema = Schema(_target(document.target), attributes, document.columns, document.named)
+    schema = Schema(_target(document.target), attributes, document.columns, document.named, document.unselected)
     _expect(_distinct([*schema.columns, schema.target.name]), "a column or the target is named twice")
     names = set(schema.names)
     _expect(schema.names == [name for name in schema.columns if name in names], "attributes and columns don't match")
+    _expect(set(schema.unselected) <= set(schema.columns) - names, "the unselected columns don't match the others")
     return schema
 
 
@@ -221,21 +232,63 @@ def _categories(read: Categories) -> Categories:
 
 def _network(document: Document, schema: Schema) -> Network:
     nodes = msgspec.convert(document.attributes, list[Node])
-    arcs = _arcs([(node.parent, node.name) for node in nodes if node.parent is not None], schema)
-    forest = Forest.of_arcs(arcs, schema.names)
+    arcs = _arcs([(parent, node.name) for node in nodes for parent in node.parents], schema)
+    dag = Dag.of_arcs(arcs, schema.names)
+    _expect(list(arcs) == sorted(dag.arcs, key=lambda arc: arc[::-1]), "parents are repeated or out of order")
     n_classes = len(schema.target.classes)
     n_levels = schema.n_levels
-    tables = [
-        _distributions(node.table, (n_classes, *forest.table_shape(i, n_levels)), f"the table of {node.name!r}")
-        for i, node in enumerate(nodes)
-    ]
-    return Network(forest, _distributions(document.target.prior, (n_classes,), "the class prior"), tables)
+    _expect(dag.most_parents <= 1 or largest_step(dag, n_levels) <= MAX_STEP_CELLS, "its network is too dense")
+
+    def table(variables: tuple[int, ...], numbers: list[Any], what: str) -> Factor:
+        logs = _logs(numbers, (n_classes, *(n_levels[i] for i in variables)), what)
+        _expect(abs(np.exp(logs.clip(max=1)).sum(-1) - 1).max() < SUM_TOLERANCE, f"{what} doesn't sum to 1")
+        return Factor(variables, logs[:, None])
+
+    tables = [table(dag.family(i), node.log_table, f"the table of {node.name!r}") for i, node in enumerate(nodes)]
+    return Network(dag, table((), document.target.log_prior, "the class prior"), tables, _tilts(document.tilts, schema))
 
 
-def _subtypes(entry: SubtypesEntry, schema: Schema) -> Subtypes:
-    bias = np.array(entry.bias, float)
-    _expect(len(bias) in (1, len(schema.target.classes)) and bias.shape[1] > 1, "the subtypes don't fit the classes")
-    return Subtypes(bias, _by_level(entry.tilts, bias.shape, schema, "tilts"))
+def _tilts(entries: list[Tilt], schema: Schema) -> list[Factor]:
+    """They all have the same subtypes, and either each class has its own or the classes share them."""
+    if not entries:
+        return []
+    components = np.shape(entries[0].logs)[:2]
+    _expect(components[0] in (1, len(schema.target.classes)) and prod(components[1:]) > 1, "the tilts don't fit")
+    tilts = []
+    for entry in entries:
+        variables = () if entry.attribute is None else (schema.index(entry.attribute),)
+        shape = (*components, *(schema.attributes[i].n_levels for i in variables))
+        tilts.append(Factor(variables, _logs(entry.logs, shape, f"the tilt of {entry.attribute!r}")))
+    return tilts
+
+
+def _structure(entry: Scores, schema: Schema, network: Network) -> Structure:
+    scores = msgspec.structs.asdict(entry)
+    for name in ("gains", "arc_information", "class_information", "mutual_information"):
+        if scores[name] is not None:
+            scores[name] = _array(scores[name], (len(schema.attributes),), repr(name))
+    scores["shared_arcs"] = {
+        (schema.index(arc.parent), schema.index(arc.child)): ArcScore(arc.gain, arc.information)
+        for arc in entry.shared_arcs
+    }
+    return Structure(schema, network.dag, n_subtypes=network.components[1], **scores)
+
+
+def _constraints(entry: ConstraintsEntry, schema: Schema) -> Constraints:
+    constraints = Constraints(
+        required=_arcs(entry.required, schema),
+        forbidden=_arcs(entry.forbidden, schema),
+        tiers=tuple(tuple(map(schema.index, tier)) for tier in entry.tiers),
+        allowed=None if entry.allowed is None else _arcs(entry.allowed, schema),
+    )
+    constraints.check(schema.names, max_parents=len(schema.attributes))
+    return constraints
+
+
+def _calibration(entry: CalibrationEntry, size: int) -> Calibration:
+    _expect(len(entry.weights) == size or not entry.overlap, "the calibration doesn't fit the attributes")
+    _expect(max([entry.overlap, *entry.weights]) < LARGEST_NUMBER, "the calibration has an impossible number")
+    return Calibration(entry.overlap, np.array(entry.weights))
 
 
 def _counts(entry: CountsEntry, schema: Schema) -> TrainingCounts:
@@ -271,7 +324,7 @@ def _array(numbers: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     return array.reshape(shape)
 
 
-def _distributions(numbers: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
-    array = _array(numbers, shape, what)
-    _expect(abs(array.sum(-1) - 1).max() < SUM_TOLERANCE, f"{what} doesn't sum to 1")
-    return array
+def _logs(numbers: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    logs = _array(numbers, shape, what)
+    _expect(bool((abs(logs) < LARGEST_NUMBER).all()), f"{what} has an impossible number")
+    return logs

@@ -1,5 +1,6 @@
 """Write the network with its tables, for other Bayesian-network tools."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
@@ -11,7 +12,9 @@ import numpy as np
 from banlearn.export.graphs import XML_HEADER, check_xml
 from banlearn.export.identifiers import identifier, renamed
 from banlearn.model.model import Model
-from banlearn.model.subtypes import subtype_shares
+
+_NAME_ELEMENT = re.compile(r"(<(?:NAME|OUTCOME|FOR|GIVEN)>)([^<]*)")
+_LOOSE_WHITE_SPACE = re.compile(r"[\t\n\r]|(?<!\S) | (?!\S)")
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,13 @@ class Node:
 
 def nodes_of(model: Model, plain_names: bool) -> tuple[list[Node], dict[str, Any]]:
     """The nodes, parents first, and the names that the file gives to each variable and its states."""
-    schema, network = model.schema, model.components
-    n_classes = len(model.classes)
-    hidden = [] if model.subtypes is None else [model.structure.subtype_name]
+    schema, dag = model.schema, model.network.dag
+    hidden = [model.structure.subtype_name] if model.structure.n_subtypes > 1 else []
 
     def in_file(texts: list[str]) -> list[str]:
         if plain_names:
             return renamed(texts, identifier)
-        return renamed(texts, lambda text: text.strip() or "(empty)", key=str)
+        return renamed(texts, lambda text: text if text.strip() else "(empty)", key=str)
 
     given_names = [*schema.names, schema.target.name, *hidden]
     file_names = dict(zip(given_names, in_file(given_names), strict=True))
@@ -54,11 +56,15 @@ def nodes_of(model: Model, plain_names: bool) -> tuple[list[Node], dict[str, Any
 
     add(schema.target.name, model.classes, [], model.class_prior)
     for name in hidden:
-        add(name, range(1, model.structure.n_subtypes + 1), [schema.target.name], subtype_shares(network, n_classes))
-    for i in network.forest.downward:
-        parent = network.forest.parents[i]
-        parent_names = [schema.target.name, *hidden, *([] if parent is None else [given_names[parent]])]
-        add(given_names[i], schema.attributes[i].levels, parent_names, network.tables[i])
+        add(
+            name,
+            range(1, model.structure.n_subtypes + 1),
+            [schema.target.name],
+            model.probability_table(name).to_numpy(),
+        )
+    for i in dag.order:
+        parent_names = [schema.target.name, *hidden, *(given_names[parent] for parent in dag.parents[i])]
+        add(given_names[i], schema.attributes[i].levels, parent_names, model.probabilities[i])
     return list(nodes.values()), mapping
 
 
@@ -112,7 +118,12 @@ def xmlbif(nodes: list[Node]) -> str:
         for parent in node.parents:
             xml.SubElement(definition, "GIVEN").text = parent.name
         xml.SubElement(definition, "TABLE").text = _numbers(node.rows)
-    return _document(root)
+    return _NAME_ELEMENT.sub(_with_white_space_kept, _document(root))
+
+
+def _with_white_space_kept(element: re.Match[str]) -> str:
+    """Readers trim white space and join runs of it, but leave it alone where it is written as a reference."""
+    return element[1] + _LOOSE_WHITE_SPACE.sub(lambda space: f"&#{ord(space[0])};", element[2])
 
 
 def xdsl(nodes: list[Node]) -> str:

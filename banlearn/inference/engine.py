@@ -13,7 +13,7 @@ from math import prod
 import numpy as np
 
 from banlearn.inference.evidence import ALL_ROWS, Evidence, Selection
-from banlearn.inference.factors import COMPONENT_AXES, FIRST_LEVEL_AXIS, TINY, Factor, log_sum, with_axes
+from banlearn.inference.factors import COMPONENT_AXES, FIRST_LEVEL_AXIS, TINY, Factor, cell_numbers, log_sum, with_axes
 from banlearn.inference.network import Network
 from banlearn.inference.plan import Step
 from banlearn.threads import thread_map
@@ -185,11 +185,8 @@ class Messages:
         return with_axes(logs, gaps, group.gaps)
 
     def _cells(self, variables: Sequence[int], rows: Selection) -> np.ndarray:
-        """Each row's combination of those variables' levels, as one number."""
-        cells = self._evidence.codes[variables[0]][rows].astype(np.intp)
-        for i in variables[1:]:
-            cells = cells * self._network.n_levels[i] + self._evidence.codes[i][rows]
-        return cells
+        codes = [self._evidence.codes[i][rows] for i in variables]
+        return cell_numbers(codes, [self._network.n_levels[i] for i in variables])
 
     def _inputs(self, step: Step, group: _Group) -> Iterator[tuple[int, Variables]]:
         """The inputs whose separators have gaps in this group, and those gaps."""
@@ -244,8 +241,8 @@ class Messages:
         evidence = self._evidence
         counts = np.zeros((*self._network.components, *factor.n_levels), self.joint.dtype)
         if evidence.unknown.isdisjoint(factor.variables):
-            has_gap = [evidence.gaps[i] for i in factor.variables if i in evidence.gaps]
-            rows = np.flatnonzero(~np.logical_or.reduce(has_gap)) if has_gap else ALL_ROWS
+            has_gap = evidence.has_gap_in(factor.variables)
+            rows = np.flatnonzero(~has_gap) if has_gap.any() else ALL_ROWS
             self._add_counts(counts, factor, _Group((), rows), weights[..., rows])
         return counts
 

@@ -1,6 +1,6 @@
 """What is known of some rows, and how those rows are grouped and cut into runs for the engine."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -34,6 +34,8 @@ class Evidence:
         return cls([np.full(n_rows, GAP, np.int8)] * n_attributes, n_rows)
 
     def take(self, rows: Selection) -> "Evidence":
+        if rows is ALL_ROWS:
+            return self
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         likelihoods = {i: logs[:, rows] for i, logs in self.likelihoods.items()}
         return Evidence([column[rows] for column in self.codes], n_rows, likelihoods)
@@ -60,9 +62,12 @@ class Evidence:
     @property
     def has_gap(self) -> np.ndarray:
         """Whether each row has any."""
+        return self.has_gap_in(self.gaps)
+
+    def has_gap_in(self, variables: Iterable[int]) -> np.ndarray:
         has_gap = np.zeros(self.n_rows, bool)
-        for is_gap in self.gaps.values():
-            has_gap |= is_gap
+        for i in self.gaps.keys() & variables:
+            has_gap |= self.gaps[i]
         return has_gap
 
     def groups(self, variables: Sequence[int]) -> list[tuple[tuple[int, ...], Selection]]:
@@ -70,7 +75,7 @@ class Evidence:
         open_variables = tuple(i for i in variables if i in self.gaps)
         if self.unknown.issuperset(open_variables):
             return [(open_variables, ALL_ROWS)] if open_variables else []
-        touched = np.flatnonzero(np.logical_or.reduce([self.gaps[i] for i in open_variables]))
+        touched = np.flatnonzero(self.has_gap_in(open_variables))
         groups: list[tuple[tuple[int, ...], np.ndarray]] = [((), touched)]
         for i in open_variables:
             halves = []

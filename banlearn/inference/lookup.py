@@ -1,7 +1,7 @@
 """Add up the entries of the factors whose variables are all present. For a complete row that is the whole answer."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from math import prod
@@ -66,7 +66,7 @@ class Lookup:
             totals.append(np.ascontiguousarray(by_row.T[: prod(shape)]).reshape(*shape, n_rows))
         return reduce(np.add, totals)
 
-    def of_case(self, levels: Sequence[int]) -> np.ndarray:
+    def of_case(self, levels: Mapping[int, int]) -> np.ndarray:
         """total[c, h] for one row. Plain integers find its few entries sooner than arrays do."""
         totals = []
         for shape, bundles in self._bundles.items():

@@ -12,6 +12,8 @@ from banlearn.inference.factors import CLASS, COMPONENT_AXES, Factor, log_sum
 from banlearn.inference.lookup import Lookup
 from banlearn.inference.plan import Plan, plan_for
 
+LOG_OF_ZERO = -200.0  # Only a stand-in for a probability of 0 has a lower log: no count of rows gives one.
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -65,8 +67,36 @@ class Network:
     def for_complete_rows(self) -> "Network":
         """The smallest network with the same P(class | complete row): tilts that all classes share cancel from it."""
         if self.tilts and all(tilt.logs.shape[CLASS] == 1 for tilt in self.tilts):
-            return replace(self, tilts=())
+            return self.without_tilts
         return self
+
+    @cached_property
+    def without_tilts(self) -> "Network":
+        return replace(self, tilts=()) if self.tilts else self
+
+    @cached_property
+    def with_deeper_zeros(self) -> "Network | None":
+        """The network with its stand-ins for a probability of 0 squared, or None if it has none.
+
+        Findings are impossible just if this makes them less probable.
+        """
+        if all(factor.logs.min() > LOG_OF_ZERO for factor in self.factors):
+            return None
+        prior, *tables = (
+            replace(each, logs=np.where(each.logs > LOG_OF_ZERO, each.logs, 2 * each.logs))
+            for each in (self.prior, *self.tables)
+        )
+        return replace(self, prior=prior, tables=tables)
+
+    @property
+    def log_prior(self) -> np.ndarray:
+        """A fitted network's ln P(c, h). Its tables sum to 1, so only tilts can move this from its prior."""
+        return self.conditionals.log_prior if self.tilts else self.prior.logs
+
+    @property
+    def log_total(self) -> float:
+        """ln Σ exp(the sum of the factors) over all components and rows, which likewise only tilts move from 0."""
+        return self.conditionals.log_total if self.tilts else 0.0
 
     @cached_property
     def conditionals(self) -> "Conditionals":
@@ -81,7 +111,8 @@ class Network:
             if not step.separator:
                 top += messages[-1]
         logs = np.broadcast_to(top.logs, self.components)
-        return Conditionals(self.plan, logs - log_sum(logs, COMPONENT_AXES), tables)
+        log_total = log_sum(logs, COMPONENT_AXES).item()
+        return Conditionals(self.plan, log_total, logs - log_total, tables)
 
     def with_tilts(self, tilts: Sequence[Factor]) -> "Network":
         """With those as well as its own."""
@@ -121,6 +152,7 @@ class Conditionals:
     """
 
     plan: Plan
+    log_total: float
     log_prior: np.ndarray
     tables: list[np.ndarray]
 

@@ -16,30 +16,19 @@ from banlearn.data.options import ColumnOptions
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Source
 from banlearn.errors import BanlearnError
+from banlearn.inference.factors import CLASS, SUBTYPE, Factor, log, log_sum
+from banlearn.inference.network import Network
 from banlearn.learning.knowledge import Knowledge, constraints_of, costs_of, prior_of, without_pandas
+from banlearn.learning.parameters import Parameters
 from banlearn.model.model import Model
-from banlearn.model.network import Network
 from banlearn.model.records import Spelling, TrainingCounts, Tuning
 from banlearn.model.structure import Structure
-from banlearn.model.subtypes import Subtypes, class_log_prior
 
 
-@dataclass(frozen=True, kw_only=True)
-class Learner(ABC):
-    """The fields are an estimator's parameters, which it documents, and the spelling of the training file."""
+@dataclass(kw_only=True, eq=False)
+class Learner(Parameters, ABC):
+    """An estimator's parameters, and the spelling of the training file."""
 
-    missing: str
-    bins: Any
-    special: Any = None
-    categorical: Any = None
-    numeric: Any = None
-    max_levels: int = 255
-    required_arcs: Any = ()
-    forbidden_arcs: Any = ()
-    class_prior: Any = None
-    costs: Any = None
-    n_jobs: int | None = None
-    random_state: Any = None
     spelling: Spelling | None = None
 
     @abstractmethod
@@ -77,14 +66,12 @@ class Learner(ABC):
         knowledge: Knowledge,
         pair_gains: np.ndarray | None,
         tuning: Tuning | None = None,
-        subtypes: Subtypes | None = None,
     ) -> Model:
         if knowledge.prior is not None:
-            network = _with_prior(network, subtypes, knowledge.prior)
+            network = _with_prior(network, knowledge.prior)
         return Model(
-            structure=structure,
+            structure=replace(structure, tiers=knowledge.constraints.tiers),
             network=network,
-            subtypes=subtypes,
             counts=TrainingCounts(counts.classes, [n[:, 0] for n in naive_families(counts)]),
             constraints=knowledge.constraints,
             pair_gains=pair_gains,
@@ -95,12 +82,10 @@ class Learner(ABC):
         )
 
 
-def _with_prior(network: Network, subtypes: Subtypes | None, prior: np.ndarray) -> Network:
+def _with_prior(network: Network, prior: np.ndarray) -> Network:
     """Changed so that P(class) is the user's prior, once any subtypes have tilted it."""
-    if subtypes is not None:
-        tilted = np.exp(class_log_prior(subtypes.network(network), len(prior)))
-        prior = prior * network.prior / tilted
-    return replace(network, prior=prior / prior.sum())
+    logs = network.prior.logs - log_sum(network.log_prior, SUBTYPE) + log(prior)[:, None]
+    return replace(network, prior=Factor((), logs - log_sum(logs, CLASS)))
 
 
 def _as_json(value: Any) -> Any:

@@ -8,6 +8,7 @@ from banlearn.counting.counts import Counts
 from banlearn.counting.families import batched, families, naive_families
 from banlearn.data.schema import Schema
 from banlearn.forest import Forest
+from banlearn.model.forests import dag_of
 from banlearn.model.structure import Structure
 from banlearn.scores.criteria import Score
 from banlearn.scores.information import TINY, class_information, conditional_information, information, log_likelihood
@@ -25,7 +26,7 @@ def measure(schema: Schema, forest: Forest, counts: Counts, score: Score) -> Str
     naive_log_likelihood = float(sum(batched(log_likelihood, naive_nodes)))
     return Structure(
         schema,
-        forest,
+        dag_of(forest),
         n_rows,
         score.criterion,
         cost=float(naive_cost - gains.sum()),
@@ -34,6 +35,7 @@ def measure(schema: Schema, forest: Forest, counts: Counts, score: Score) -> Str
         gains=gains,
         arc_information=np.array(batched(lambda n: _per_row(conditional_information(n), n), chosen)),
         class_information=np.array(batched(partial(class_information, n_rows=n_rows), naive)),
+        mutual_information=mutual_information(counts),
     )
 
 

@@ -1,6 +1,6 @@
 """The learner that works from counts alone: count, score, search, estimate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,10 @@ from banlearn.forest import Forest
 from banlearn.learning.knowledge import Knowledge, arcs_of
 from banlearn.learning.learner import Learner
 from banlearn.learning.measuring import measure, mutual_information
+from banlearn.learning.parameters import TextbookParameters
 from banlearn.learning.smoothing import check_smoothing, estimate_network
 from banlearn.learning.stream import Stream, can_hold
+from banlearn.model.forests import network_of
 from banlearn.model.model import Model
 from banlearn.scores.criteria import Score
 from banlearn.scores.gains import gain_matrix
@@ -35,17 +37,8 @@ SPANNING_BONUS = 1e-6  # nats; TAN is a spanning tree, so it also takes the arcs
 Memory = Chunk | Stream  # what a later chunk is added to: the rows so far, or their counts
 
 
-@dataclass(frozen=True, kw_only=True)
-class TextbookLearner(Learner):
-    criterion: str = "mdl"
-    penalty: float = 1.0
-    search: str = "exact"
-    smoothing: str | float = "hierarchical"
-    missing: str = "marginalize"
-    bins: Any = "mdl"
-    equivalent_sample_size: float = 1.0
-    mit_level: float = 0.999
-
+@dataclass(kw_only=True, eq=False)
+class TextbookLearner(TextbookParameters, Learner):
     def learn(self, source: Source) -> Model:
         return self.learn_and_remember(source)[0]
 
@@ -89,8 +82,9 @@ class TextbookLearner(Learner):
         pair_gains = gains if len(gains) <= limits.MAX_POSTERIOR_ATTRIBUTES else None
         del gains  # a wide table's search needs the memory
         forest = best_forest(payoffs, mutual_information(counts), self.search, self.seed())
-        network = estimate_network(schema, counts, forest, self.smoothing)
-        return self.assemble(measure(schema, forest, counts, score), network, counts, knowledge, pair_gains)
+        network = network_of(estimate_network(schema, counts, forest, self.smoothing))
+        structure = replace(measure(schema, forest, counts, score), optimal=self.search != "greedy")
+        return self.assemble(structure, network, counts, knowledge, pair_gains)
 
     def _score(self) -> Score:
         return Score(self.criterion, self.penalty, self.equivalent_sample_size, self.mit_level)

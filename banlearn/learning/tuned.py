@@ -22,6 +22,7 @@ from banlearn.errors import BanlearnError, check_choice
 from banlearn.learning.knowledge import Knowledge
 from banlearn.learning.learner import Learner
 from banlearn.learning.measuring import measure
+from banlearn.learning.parameters import TunedParameters
 from banlearn.learning.tuning.copies import DistinctRows
 from banlearn.learning.tuning.monotonic import Directions, directions_of, in_order, without_arcs
 from banlearn.learning.tuning.ordering import Ordering
@@ -29,6 +30,7 @@ from banlearn.learning.tuning.preparing import Observations, fine_positions, wit
 from banlearn.learning.tuning.subtypes.profiles import profiles
 from banlearn.learning.tuning.tuner import Tuned, tune
 from banlearn.limits import MAX_LEVELS, MAX_POSTERIOR_ATTRIBUTES, MAX_SUBTYPES
+from banlearn.model.forests import network_of
 from banlearn.model.model import Model
 from banlearn.model.records import Tuning
 from banlearn.scores.criteria import Score
@@ -39,14 +41,8 @@ PROFILED_ROWS = 5_000  # enough to describe the subtypes by
 _thread_pools = cache(ThreadpoolController)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TunedLearner(Learner):
-    subtypes: Any = "auto"
-    monotonic_cst: Any = None
-    missing: str = "auto"
-    bins: Any = "auto"
-    verbose: bool | None = None
-
+@dataclass(kw_only=True, eq=False)
+class TunedLearner(TunedParameters, Learner):
     def learn(self, source: Source) -> Model:
         if not isinstance(source, Chunks):
             raise BanlearnError(
@@ -134,7 +130,7 @@ class TunedLearner(Learner):
             rows = back.rows(tuned.whole.at_most(PROFILED_ROWS, np.random.default_rng(0)).rows)
             tuning = replace(tuning, subtypes=len(subtypes), profiles=profiles(schema, network, subtypes, rows))
         pair_gains = scored.arcs.pair_gains[np.ix_(order, order)] if len(order) <= MAX_POSTERIOR_ATTRIBUTES else None
-        return self.assemble(structure, network, counts, knowledge, pair_gains, tuning, subtypes)
+        return self.assemble(structure, network_of(network, subtypes), counts, knowledge, pair_gains, tuning)
 
 
 def _observations(

@@ -1,1 +1,1 @@
-"""The fitted model: its network, and what can be asked of it."""
+"""The fitted model, and what it answers: probabilities, explanations, effects and questions."""

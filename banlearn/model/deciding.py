@@ -1,10 +1,16 @@
-"""Decisions by a threshold, and the reasons for them."""
+"""From probabilities[n, c] to a class for each row."""
 
 import numpy as np
 
-from banlearn.data.schema import UnseenValues
-from banlearn.data.table import Table
-from banlearn.model.model import Model, best_others
+
+def best_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+    """Each row's most probable class or, given costs, the one with the least expected cost."""
+    return probabilities.argmax(1) if costs is None else (probabilities @ costs).argmin(1)
+
+
+def best_others(ranking: np.ndarray, excluded: np.ndarray | int) -> np.ndarray:
+    """Each row's highest-ranking class but that one, which may differ by row."""
+    return np.where(np.arange(ranking.shape[1]) == np.reshape(excluded, (-1, 1)), -np.inf, ranking).argmax(1)
 
 
 def by_threshold(probabilities: np.ndarray, positive: int, threshold: float) -> np.ndarray:
@@ -12,19 +18,9 @@ def by_threshold(probabilities: np.ndarray, positive: int, threshold: float) -> 
     return np.where(probabilities[:, positive] >= threshold, positive, best_others(probabilities, positive))
 
 
-def explained_pair(model: Model, positive: int | None) -> list[object] | None:
-    """The positive class against each row's most probable other, so that a sign means the same in every row."""
-    return None if positive is None else [model.classes[positive], None]
+def reasons(model, table, positive, most):
+    from banlearn.model.reasons import reasons
 
-
-def reasons(model: Model, table: Table, positive: int | None, most: int) -> np.ndarray:
-    """texts[k, n]: each row's largest terms, as "attribute: level (+0.84)". None where it has no more."""
-    codes = model.schema.encode(table, UnseenValues())  # predicting has told of them
-    terms = model.terms(codes, table.n_rows, explained_pair(model, positive))[:, 1:]
-    findings = [[f"{each.name}: {level}" for level in each.levels] for each in model.schema.attributes]
-    texts = np.full((most, table.n_rows), None, object)
-    for k, chosen in enumerate(np.argsort(-abs(terms), kind="stable")[:, :most].T):
-        for n, i in enumerate(chosen.tolist()):
-            if terms[n, i]:
-                texts[k, n] = f"{findings[i][codes[i][n]]} ({terms[n, i]:+.2f})"
-    return texts
+    return (
+        reasons(model, model.evidence(table), most, None if positive is None else model.classes[positive]).to_numpy().T
+    )

@@ -1,8 +1,7 @@
-"""A model's effects as tables for people: by attribute, and as a scorecard."""
+"""A model's effects as tables for people, by attribute."""
 
-from itertools import product
-from math import inf, log
-from numbers import Real
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,10 @@ import pandas as pd
 from banlearn.data.target import BINARY
 from banlearn.errors import BanlearnError, listing
 from banlearn.model.effects import Effects
+from banlearn.model.interactions import Scope
 from banlearn.model.model import Model
+
+PAIR = 2
 
 
 class EffectTables:
@@ -32,18 +34,14 @@ class EffectTables:
     def importances(self) -> pd.Series:
         """By column, with 0 for one that was left out."""
         schema = self.model.schema
-        shares = pd.Series(self.effects.importances(self.model), schema.names, name="importance")
+        shares = pd.Series(self.effects.importances(), schema.names, name="importance")
         return shares.reindex(schema.columns, fill_value=0.0)
 
     def linked(self, name: str) -> dict[str, np.ndarray]:
-        """For each attribute that shares an arc with it, interaction[c, own level, other level]."""
-        names = self.model.schema.names
+        """For each attribute that shares a table with it, interaction[c, own level, other level]."""
         i = self.model.schema.index(name)
-        forest = self.model.network.forest
-        found = {names[child]: self.effects.interaction[child] for child in forest.children[i]}
-        if (parent := forest.parents[i]) is not None:
-            found = {names[parent]: self.effects.interaction[i].swapaxes(1, 2), **found}
-        return found
+        pairs = (scope for scope in self._scopes[i] if len(scope) == PAIR)
+        return {self._others(i, scope): self._by_level(i, scope)[0] for scope in pairs}
 
     def effect(self, name: str) -> pd.DataFrame:
         model = self.model
@@ -55,76 +53,49 @@ class EffectTables:
         for label, own in zip(model.classes, counts, strict=True):
             columns[f"rate({label})"] = own / np.where(rows > 0, rows, np.nan)
         columns |= self._by_class(main)
-        for other, interaction in self.linked(name).items():
-            cells = self._cells(i, model.schema.index(other))
+        for scope in self._scopes[i]:
+            interaction, cells = self._by_level(i, scope)
             mean_square = (interaction**2 * cells).sum(2) / cells.sum(1)
-            columns[f"interaction({other})"] = self._size(mean_square)
+            columns[f"interaction({self._others(i, scope)})"] = self._size(mean_square)
         if i in self.effects.in_patterns:
             columns[f"interaction({model.structure.subtype_name})"] = self._size(self.effects.in_patterns[i] ** 2)
         return pd.DataFrame(columns, model.levels(i))
 
-    def interaction(self, name: str, other: str) -> pd.DataFrame:
-        """A row for each pair of their levels."""
-        schema = self.model.schema
-        levels = [self.model.levels(schema.index(each)) for each in (name, other)]
-        linked = self.linked(name)
-        if other not in linked:
-            raise BanlearnError(f"{name!r} has no arc with {other!r}. It has arcs with {listing(linked) or 'nothing'}.")
-        by_pair = linked[other].reshape(len(self.model.classes), -1)
-        return pd.DataFrame(self._by_class(by_pair), pd.MultiIndex.from_product(levels))
+    def interaction(self, name: str, others: Sequence[str]) -> pd.DataFrame:
+        """A row for each combination of their levels."""
+        variables = [self.model.schema.index(each) for each in (name, *others)]
+        scopes = [scope for scope in self._scopes[variables[0]] if sorted(scope) == sorted(variables)]
+        if not scopes:
+            linked = listing(self.linked(name)) or "nothing"
+            raise BanlearnError(f"{name!r} has no arc with {listing(others)}. It interacts with {linked}.")
+        [scope] = scopes
+        in_order = self.effects.interactions[scope].transpose(0, *(1 + scope.index(i) for i in variables))
+        levels = pd.MultiIndex.from_product([*map(self.model.levels, variables)])
+        return pd.DataFrame(self._by_class(in_order.reshape(len(in_order), -1)), levels)
 
-    def scorecard(self, points: float, odds: float, pdo: float) -> pd.DataFrame:
-        """score = points + pdo · log₂(the row's odds / odds)"""
-        self._check_scorecard(points, odds, pdo)
-        per_nat = pdo / log(2)
-        base = points + per_nat * (self._log_odds(self.effects.base) - log(odds))
-        lines: list[tuple[Any, ...]] = [("(base)", None, None, None, base)]
-        attributes = self.model.schema.attributes
-        for attribute, main in zip(attributes, self.effects.main, strict=True):
-            by_level = zip(attribute.levels, per_nat * self._log_odds(main), strict=True)
-            lines += [(attribute.name, level, None, None, value) for level, value in by_level]
-        for parent, child in self.model.network.forest.arcs:
-            table = per_nat * self._log_odds(self.effects.interaction[child])
-            above, own = attributes[parent], attributes[child]
-            pairs = zip(product(own.levels, above.levels), table.T.ravel(), strict=True)
-            lines += [(own.name, level, above.name, given, value) for (level, given), value in pairs]
-        columns = ["attribute", "level", "parent", "parent_level", "points"]
-        return pd.DataFrame(lines, columns=columns, dtype=object).astype({"points": float})
+    @cached_property
+    def _scopes(self) -> list[list[Scope]]:
+        """Those of each attribute's interactions."""
+        scopes: list[list[Scope]] = [[] for _ in self.effects.main]
+        for scope in self.effects.interactions:
+            for i in scope:
+                scopes[i].append(scope)
+        return scopes
 
-    def _check_scorecard(self, points: float, odds: float, pdo: float) -> None:
-        if not self.is_binary:
-            raise BanlearnError(f"A scorecard is for two classes, and the model has {len(self.model.classes)}.")
-        if self.effects.in_patterns:
-            raise BanlearnError(
-                "This model's subtypes hold patterns, so no points add up to its score. Fit it with subtypes=1."
-            )
-        for option, value, least in (("points", points, -inf), ("odds", odds, 0), ("pdo", pdo, 0)):
-            if not (isinstance(value, Real) and least < float(value) < inf):
-                raise BanlearnError(f"`{option}=` must be a number{' above 0' * (least == 0)}; got {value!r}.")
+    def _others(self, i: int, scope: Scope) -> str:
+        return ", ".join(self.model.schema.attributes[j].name for j in scope if j != i)
 
-    def _cells(self, i: int, other: int) -> np.ndarray:
-        """The share of the rows at [i's level, the other's level]."""
-        return self.effects.cells[i].T if self.model.network.forest.parents[i] == other else self.effects.cells[other]
-
-    def _log_odds(self, scores: np.ndarray) -> np.ndarray:
-        """The two classes' scores are opposites."""
-        return 2 * scores[self.positive]
+    def _by_level(self, i: int, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
+        """interaction[c, i's level, the others' levels], and the share of the rows at each [i's level, the others']."""
+        cells = np.moveaxis(self.effects.cells[scope], scope.index(i), 0)
+        interaction = np.moveaxis(self.effects.interactions[scope], 1 + scope.index(i), 1)
+        return interaction.reshape(len(interaction), len(cells), -1), cells.reshape(len(cells), -1)
 
     def _by_class(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         if self.is_binary:
-            return {"effect": self._log_odds(scores)}
+            return {"effect": 2 * scores[self.positive]}  # The two classes' scores are opposites.
         return {f"effect({label})": own for label, own in zip(self.model.classes, scores, strict=True)}
 
     def _size(self, mean_square: np.ndarray) -> np.ndarray:
         """On the scale of the effects."""
         return np.sqrt(mean_square.mean(0)) * (2 if self.is_binary else 1)
-
-
-def good_class(model: Model) -> Any:
-    """What a high score stands for: not the class that the user named as positive, and otherwise the commoner."""
-    return model.classes[model.class_prior.argmax() if model.positive is None else int(model.positive == 0)]
-
-
-def scorecard(model: Model, points: float, odds: float, pdo: float, good: Any = None) -> pd.DataFrame:
-    label = good_class(model) if good is None else model.classes[model.schema.target.position(good, "good")]
-    return EffectTables(model, label).scorecard(points, odds, pdo)

@@ -114,7 +114,7 @@ def test_saving_keeps_a_private_file_private_and_follows_a_link(tmp_path):
 def test_a_tuned_model_from_format_1_refits_as_the_plain_ban_that_it_was(tmp_path):
     clf = load(FIXTURES / "tuned-v1.json")
     clf.save(tmp_path / "new.json")
-    assert json.loads((tmp_path / "new.json").read_text())["version"] == 2
+    assert json.loads((tmp_path / "new.json").read_text())["version"] == 3
     assert load(tmp_path / "new.json").subtypes == 1 and load(tmp_path / "new.json").summary() == clf.summary()
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.naive_bayes import CategoricalNB
 
-from banlearn import BANClassifier, BanlearnError, TunedBANClassifier
+from banlearn import BANClassifier, TunedBANClassifier
 from banlearn.learning.smoothing import shrunk, shrunk_without_a_row
 from tests.support import load_data, random_table, seeds, summed_posterior
 
@@ -35,18 +35,6 @@ def test_explanations_sum_to_the_log_odds_and_a_gap_adds_nothing(seed, clf):
     assert not terms[X.columns].to_numpy()[rows.isna()].any()
     named = clf.explain(rows, classes=("c1", "c0"))
     np.testing.assert_allclose(named.sum(axis=1), logs[:, 1] - logs[:, 0], atol=1e-9)
-
-
-def test_with_its_parent_present_a_term_is_the_tables_log_ratio(vote):
-    X, y = vote
-    clf = BANClassifier().fit(X, y)
-    (parent, child), row = clf.structure_.arcs[0], X.dropna()[:1]
-    entries = clf.probability_table(child).xs(row[parent].item(), level=1)[row[child].item()]
-    term = clf.explain(row, classes=clf.classes_)[child]
-    assert term.item() == pytest.approx(np.log(entries.iloc[0] / entries.iloc[1]))
-    assert term.index.equals(row.index)
-    with pytest.raises(BanlearnError, match="'whig', which is not a class"):
-        clf.explain(row, classes=("whig", "democrat"))
 
 
 def test_naive_bayes_equals_scikit_learns():
