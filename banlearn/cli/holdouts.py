@@ -28,8 +28,9 @@ def open_holdout(
         yield file
 
 
-def evaluate_file(model: Model, file: PredictionFile, weight: str | None, positive: int | None) -> dict[str, Any]:
+def evaluate_file(model: Model, file: PredictionFile, positive: int | None) -> dict[str, Any]:
     [target] = file.keep
+    weight = next((name for name, own in file.columns.items() if own in file.numeric), None)
     labels, weights = [], []
     for rows, kept in file.tables("Reading the classes"):
         labels.append(kept[target].without(file.options.gap_texts(target)))

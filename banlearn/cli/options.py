@@ -52,7 +52,9 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 model_argument = click.argument("model_path", metavar="MODEL", type=Path, help="A file from banlearn fit -o.")
-table_argument = click.argument("table", help="CSV, TSV (also .gz, or - for stdin), .parquet, .xlsx or .arff.")
+table_argument = click.argument(
+    "table", help="CSV or TSV (also .gz, or - for stdin), .parquet .xlsx .json .arff .sav .dta."
+)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 labels_option = click.option("--target", "-t", metavar="NAME", help="The column of classes. Default: a saved model's.")
@@ -61,7 +63,11 @@ positive_option = click.option(
 )
 weight_option = click.option("--weight", metavar="COLUMN", help="Each row's weight. Whole weights count as copies.")
 rows_output_option = click.option(
-    "--output", "-o", metavar="FILE", type=Path, help="Write here, not to stdout: .csv .tsv .json .xlsx .parquet."
+    "--output",
+    "-o",
+    metavar="FILE",
+    type=Path,
+    help="Write here, not to stdout: .csv .tsv .json .jsonl .xlsx .parquet.",
 )
 scale_options = together(
     click.option("--odds", metavar="X", default=50.0, help="The odds at --points. Default: 50."),

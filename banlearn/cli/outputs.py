@@ -11,7 +11,7 @@ from banlearn.cli.terminal import tell
 from banlearn.errors import BanlearnError
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from banlearn.export.predictions import Columns
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path | None]) -> None:
@@ -27,16 +27,16 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path | 
         taken.append(path.resolve())
 
 
-def rows_writer(output: Path | None, as_json: bool) -> Callable[[list[str], Iterable["pd.DataFrame"]], None]:
+def rows_writer(output: Path | None, as_json: bool) -> Callable[[list[str], Iterable["Columns"]], None]:
     """Check the format now, and return a function that writes columns' names and blocks of rows in it."""
     from banlearn.export.predictions import writer_for
 
     suffix = output.suffix.lower() if output else ".csv"
     write = writer_for(".json" if as_json else suffix)
 
-    def write_rows(names: list[str], frames: Iterable["pd.DataFrame"]) -> None:
+    def write_rows(names: list[str], blocks: Iterable["Columns"]) -> None:
         with atomic.replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
-            write(stream, names, frames)
+            write(stream, names, blocks)
 
     return write_rows
 

@@ -13,11 +13,12 @@ from banlearn.cli.learners import learner_of, respelt
 from banlearn.cli.row_columns import groups_of, times_of, weights_of
 from banlearn.cli.terminal import tell
 from banlearn.data.chunk import Chunk
+from banlearn.data.labels import name_key
 from banlearn.data.sources import Chunks
 from banlearn.data.target import BINARY, Target
 from banlearn.errors import BanlearnError
 from banlearn.learning.learner import Learner
-from banlearn.reading.options import ReadOptions, find_columns, name_key
+from banlearn.reading.options import ReadOptions, find_columns
 from banlearn.reading.training_file import TrainingFile
 
 ROLES = ("weight", "group", "time")  # the options that name a column which is about the rows, and is no attribute

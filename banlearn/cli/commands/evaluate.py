@@ -66,7 +66,7 @@ def _on_holdout(
     model = read_model(model_path)
     positive_class = model.positive_class(positive)
     with open_holdout(model, table, target, weight, reading) as file:
-        result = evaluate_file(model, file, weight, positive_class)
+        result = evaluate_file(model, file, positive_class)
     del result["curves"]  # they are for the report's slider
     return result
 

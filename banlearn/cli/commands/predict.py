@@ -29,10 +29,7 @@ def predict(
     *, model_path: Path, table: str, output: Path | None, keep: tuple[str, ...], as_json: bool, **others: Any
 ) -> None:
     """Predict the class of each row, as CSV. Columns match by name."""
-    import pandas as pd
-
     from banlearn.cli.predictor import Predictor
-    from banlearn.data.frames import as_column
     from banlearn.export.model_file import read_model
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
@@ -45,10 +42,7 @@ def predict(
     with PredictionFile.open(table, ReadOptions(keep=keep, model=model, **reading)) as file:
         if clashing := set(file.keep) & set(predictor.names):
             raise BanlearnError(f"--keep names {listing(clashing)}, which is also a column of the output.")
-        blocks = (
-            pd.DataFrame({name: as_column([cells]) for name, cells in kept.items()} | predictor.columns(rows))
-            for rows, kept in file.tables("Predicting")
-        )
+        blocks = (kept | predictor.columns(rows) for rows, kept in file.tables_and_copies("Predicting"))
         write([*dict.fromkeys(file.keep), *predictor.names], blocks)
     predictor.unseen.warn()
     if output:

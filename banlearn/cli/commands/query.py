@@ -46,7 +46,7 @@ def query(*, model_path: Path, findings: Sequence[str], cost: Sequence[str], as_
 
 def _by_attribute(model: "Model", texts: Sequence[str], what: str) -> dict[str, str]:
     """A name is matched exactly or, failing that, as the columns of a file are."""
-    from banlearn.reading.options import name_key
+    from banlearn.data.labels import name_key
 
     names = model.schema.names
     found = {}

@@ -45,7 +45,7 @@ def report(
     evaluation = shifts = None
     if table:
         with open_holdout(model, table, target, weight, reading) as file:
-            evaluation = evaluate_file(model, file, weight, positive_class)
+            evaluation = evaluate_file(model, file, positive_class)
             if model.counts is not None:
                 shifts = drift(model, (rows for rows, _ in file.tables("Comparing")))
     atomic.write(output, page(model, evaluation, positive, title=title, drift=shifts))
