@@ -13,6 +13,7 @@ MAX_STORED_CELLS = 2**27  # classes × (all levels)², which chunked fits hold: 
 MAX_EXHAUSTIVE_ATTRIBUTES = 8
 MAX_POSTERIOR_ATTRIBUTES = 1_000  # arc probabilities take cubic time
 MAX_DRAWN_ATTRIBUTES = 1_000
+MAX_SAMPLED_CELLS = 2**30  # rows × columns of one sample in memory
 MAX_PAGE_ATTRIBUTES = 2_000
 MAX_PAGE_NUMBERS = 2**22  # table entries in a report: about 60 MB
 MAX_SQL_ATTRIBUTES = 240  # SQLite allows 500 parts in a union

@@ -1,15 +1,21 @@
 """The BAN that is made from counts alone."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+
 from banlearn.counting.partitions import is_dask
+from banlearn.data.filling import filled
 from banlearn.data.sources import Source
 from banlearn.data.target import as_target
 from banlearn.errors import BanlearnError
 from banlearn.estimators.base import BaseBAN, training_chunk
 from banlearn.learning.parameters import TextbookParameters
 from banlearn.learning.textbook import Memory, TextbookLearner
+from banlearn.model import generating
 from banlearn.model.model import Model
 from banlearn.model.records import Spelling
 
@@ -126,3 +132,68 @@ class BANClassifier(TextbookParameters, BaseBAN):
         if classes is not None:
             chunk = chunk.with_classes(as_target(classes)[0])
         return self._adopt(*TextbookLearner(**self.get_params()).add_chunk(memory, chunk))
+
+    def sample(
+        self, n_rows: int, findings: Mapping[str, Any] | pd.Series | None = None, random_state: Any = None
+    ) -> pd.DataFrame:
+        """Draw rows from the network, exactly, given any findings.
+
+        Parameters
+        ----------
+        n_rows : int
+        findings : dict or Series, optional
+            As in `query`. The class may be one.
+        random_state : int, RandomState or Generator, optional
+            By default each call draws other rows.
+
+        Returns
+        -------
+        DataFrame
+            With the attributes and then the class. A number is a typical value of its range.
+        """
+        return generating.sample(self._fitted(), n_rows, findings, _generator(random_state))
+
+    def impute(self, X: Any) -> Any:
+        """Return a copy of X in which each gap has its most probable value, given the row's present values.
+
+        Predictions don't need this, and are better without it: they allow for every value that a gap might have.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        DataFrame or ndarray
+            Present cells, types and the columns that aren't attributes stay as they are. A number is a typical value
+            of its most probable range.
+        """
+        table = self._table(X)
+        names = X.columns if table.named and hasattr(X, "columns") else self._fitted().schema.columns
+        places = {str(name): j for j, name in enumerate(getattr(X, "column_names", names))}
+        return filled(X, {places[name]: fill for name, fill in generating.fills(self._fitted(), table).items()})
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return ln P(each row's present values), with the class summed out. Unusual rows have the lowest.
+
+        Compare rows that have the same gaps: each value that is present makes a row less probable.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            A number counts by its range, so these are probabilities and not densities.
+        """
+        return generating.log_likelihoods(self._fitted(), self._table(X))
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise BanlearnError(f"`random_state=` must be a whole number from 0 up; got {random_state!r}.") from error

@@ -41,17 +41,17 @@ def log_joint(conditionals: Conditionals, case: Case, about: int | None = None) 
         logs = conditionals.tables[k][:, :, *[case.levels.get(i, EVERY_LEVEL) for i in step.scope]]
         for variables, message in received[step.variable]:
             logs = logs + message[..., *[EVERY_LEVEL if i in variables else None for i in gaps]]
-        if step.variable in case.likelihoods:
-            logs = logs + case.likelihoods[step.variable]
         if step.variable == about:  # Its levels become a first axis, which the later steps carry along.
             logs = logs.transpose(-1, *range(logs.ndim - 1))
         elif step.variable in gaps:
+            if step.variable in case.likelihoods:
+                logs = logs + case.likelihoods[step.variable]
             logs = np.logaddexp.reduce(logs, -1) if logs.size < SMALL_TABLE else log_sum(logs, -1)[..., 0]
         if left := tuple(i for i in gaps if i != step.variable):
             received[step.separator[-1]].append((left, logs))
         else:
             joint = joint + logs
-    return joint
+    return joint + case.likelihoods[about][:, None, None] if about in case.likelihoods else joint
 
 
 def _steps_with_news(conditionals: Conditionals, variables: list[int]) -> list[int]:

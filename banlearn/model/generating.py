@@ -1,0 +1,122 @@
+"""Use the network as a joint distribution: draw rows from it, fill gaps, and find unusual rows.
+
+These are the network's own answers, which calibration doesn't touch.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.cells import Cells
+from banlearn.data.codes import GAP, recode
+from banlearn.data.frames import as_column
+from banlearn.data.options import is_whole
+from banlearn.data.schema import UnseenValues
+from banlearn.data.table import Table
+from banlearn.errors import BanlearnError
+from banlearn.inference import case
+from banlearn.inference.engine import Messages, collect
+from banlearn.inference.evidence import Evidence
+from banlearn.inference.factors import COMPONENT_AXES, Factor, log_sum
+from banlearn.limits import MAX_SAMPLED_CELLS
+from banlearn.model.findings import PLAIN_TYPES
+from banlearn.model.model import Model
+from banlearn.model.questions import check_frequencies, possible_findings
+
+
+def sample(model: Model, n_rows: int, given: Any, rng: np.random.Generator) -> pd.DataFrame:
+    """Rows drawn from P(attributes, class | findings)."""
+    check_frequencies(model, "Sampling")
+    attributes = model.schema.attributes
+    most_rows = MAX_SAMPLED_CELLS // (len(attributes) + 1)
+    if not is_whole(n_rows, 0, most_rows):
+        raise BanlearnError(f"The number of rows must be a whole number from 0 to {most_rows:,}; got {n_rows!r}.")
+    findings = possible_findings(model, {} if given is None else given)
+    known = findings.case.as_factors(model.network.n_levels)
+    if findings.of_class is not None:
+        known.append(Factor((), findings.of_class[:, None]))
+    classes, codes = case.sample(model.network.with_tilts(known) if known else model.network, n_rows, rng)
+    columns = {each.name: _values(model, i, codes[i]) for i, each in enumerate(attributes)}
+    for name, value in () if given is None else given.items():
+        if _is_exact_number(model, str(name), value):
+            columns[str(name)] = value
+    return pd.DataFrame(columns | {model.schema.target.name: _column(model.classes, classes)}, copy=False)
+
+
+def fills(model: Model, table: Table, unseen: UnseenValues | None = None) -> dict[str, tuple[np.ndarray, Any]]:
+    """For each column with gaps, those rows' positions, and each one's most probable value given the row's others."""
+    check_frequencies(model, "Imputing")
+    attributes = model.schema.attributes
+    codes = model.evidence(table, unseen).codes
+    gaps = [_is_gap(each, table.columns[each.name]) for each in attributes]
+    evidence = Evidence(
+        [np.where(is_gap, GAP, column) for is_gap, column in zip(gaps, codes, strict=True)], table.n_rows
+    )
+    levels = [column.copy() for column in evidence.codes]
+    for rows, run in evidence.runs(model.network, keeping=True):
+        messages = Messages(model.network, run)
+        for i, marginal in messages.marginals(messages.posterior).items():
+            if n_valued := _levels_with_values(attributes[i]):
+                levels[i][rows][run.gaps[i]] = marginal.sum(COMPONENT_AXES)[:n_valued].argmax(0)
+    return {
+        each.name: (np.flatnonzero(gaps[i]), _values(model, i, levels[i][gaps[i]]))
+        for i, each in enumerate(attributes)
+        if gaps[i].any() and _levels_with_values(each)
+    }
+
+
+def log_likelihoods(model: Model, table: Table, unseen: UnseenValues | None = None) -> np.ndarray:
+    """ln P(the levels of each row's present values)."""
+    check_frequencies(model, "Scoring how usual a row is")
+    return log_sum(collect(model.network, model.evidence(table, unseen)), COMPONENT_AXES)[0, 0]
+
+
+def _is_gap(attribute: Attribute, cells: Cells) -> np.ndarray:
+    """A marker such as -999 is a gap too, but an unseen value is not. A level for gaps tells the two apart."""
+    marking = replace(attribute, gap_level=True)
+    return marking.encode(cells)[0] == marking.gap_code
+
+
+def _is_exact_number(model: Model, name: str, finding: Any) -> bool:
+    """Such a finding is itself the value for the sample, where a range would get a typical one."""
+    if name not in model.schema.positions or not isinstance(finding, (*PLAIN_TYPES, pd.Timestamp)):
+        return False
+    attribute = model.schema.attributes[model.schema.index(name)]
+    return isinstance(attribute, Bins) and not isinstance(finding, str) and not pd.isna(finding)
+
+
+def _levels_with_values(attribute: Attribute) -> int:
+    """They come before the levels for pooled values and for gaps, which no one value stands for."""
+    return attribute.n_levels - attribute.gap_level if isinstance(attribute, Bins) else len(attribute.values)
+
+
+def _values(model: Model, i: int, codes: np.ndarray) -> Any:
+    """A value for each of those levels of attribute i. Pooled values are "(other)", and a level for gaps is a gap."""
+    attribute = model.schema.attributes[i]
+    if isinstance(attribute, Bins):
+        numbers = [*_typical_numbers(model, attribute), *attribute.special]
+        values = [attribute.origin + int(number) for number in numbers] if attribute.origin else numbers
+    else:
+        values = list(attribute.values)
+    by_level = as_column([Cells(attribute.kind, np.array(values, object), np.arange(len(values)))])
+    if not isinstance(attribute, Bins) and attribute.pooled:
+        by_level = np.append(pd.Series(by_level).astype(object), attribute.levels[len(values)])
+    places = np.arange(attribute.n_levels)
+    return _column(by_level, recode(codes, np.where(places < len(by_level), places, GAP)))
+
+
+def _column(values: np.ndarray, codes: np.ndarray) -> Any:
+    """values[codes], in the type that pandas infers. It looks at the few values, and not at every row."""
+    return pd.Series(values).infer_objects().array.take(codes, allow_fill=True)
+
+
+def _typical_numbers(model: Model, attribute: Bins) -> np.ndarray:
+    """Each range's median in training. Without one, its middle or, for an outer range, a number near its end."""
+    cuts = np.array(attribute.cuts)
+    step = np.diff(cuts).mean() if len(cuts) > 1 else 1.0
+    edges = np.r_[cuts[:1] - step, cuts, cuts[-1:] + step]
+    middles = edges[:-1] / 2 + edges[1:] / 2 if len(cuts) else np.full(1, np.nan)
+    return middles
