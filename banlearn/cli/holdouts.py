@@ -28,7 +28,7 @@ def open_holdout(
         yield file
 
 
-def evaluate_file(model: Model, file: PredictionFile, positive: int | None) -> dict[str, Any]:
+def evaluate_file(model: Model, file: PredictionFile) -> dict[str, Any]:
     [target] = file.keep
     weight = next((name for name, own in file.columns.items() if own in file.numeric), None)
     labels, weights = [], []
@@ -36,4 +36,6 @@ def evaluate_file(model: Model, file: PredictionFile, positive: int | None) -> d
         labels.append(kept[target].without(file.options.gap_texts(target)))
         weights.append(weights_of(rows.columns[weight], weight) if weight else np.ones(rows.n_rows))
     tables = (rows for rows, _ in file.tables("Predicting"))
-    return evaluate_holdout(model, tables, Cells.concatenate(labels, target), positive, np.concatenate(weights))
+    return evaluate_holdout(
+        model, tables, Cells.concatenate(labels, target), model.positive_class(), np.concatenate(weights)
+    )

@@ -70,6 +70,7 @@ model_options = together(
     _model("--penalty", metavar="X", type=float, help="Multiplies the complexity term; inf is naive Bayes."),
     _model("--search", metavar="NAME", help="exact (the default), greedy or exhaustive."),
     _model("--smoothing", metavar="X", type=number, help="hierarchical (the default), or a pseudo-count."),
+    _model("--calibrate/--no-calibrate", help="Temper evidence that overlaps. Default: yes."),
     _model("--equivalent-sample-size", metavar="X", type=float, help="For bdeu. Default: 1."),
     _model("--mit-level", metavar="X", type=float, help="For mit. Default: 0.999."),
     _model("--n-jobs", metavar="N", type=int, help="Threads. Default: all cores, for large jobs."),

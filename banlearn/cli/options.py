@@ -11,7 +11,7 @@ from banlearn.errors import BanlearnError
 
 Decorator = Callable[[Any], Any]
 
-PICTURE_FORMATS = ".svg .png"
+PICTURE_FORMATS = ".svg .png .pdf"
 EXPORT_FORMATS = (
     "Graphs: .dot .graphml .gexf .gml .json .mmd. Networks: .bif .xmlbif .net .xdsl. "
     f"Pictures: {PICTURE_FORMATS}. For scoring: .sql .onnx."
@@ -55,6 +55,12 @@ model_argument = click.argument("model_path", metavar="MODEL", type=Path, help="
 table_argument = click.argument(
     "table", help="CSV or TSV (also .gz, or - for stdin), .parquet .xlsx .json .arff .sav .dta."
 )
+findings_argument = click.argument(
+    "findings",
+    metavar="[COLUMN=VALUE]...",
+    nargs=-1,
+    help="What is known: a value, a range ('>50', 40..60), any of several (a,b), or likelihoods (a:0.2,b:0.8).",
+)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 labels_option = click.option("--target", "-t", metavar="NAME", help="The column of classes. Default: a saved model's.")
@@ -68,6 +74,14 @@ rows_output_option = click.option(
     metavar="FILE",
     type=Path,
     help="Write here, not to stdout: .csv .tsv .json .jsonl .xlsx .parquet.",
+)
+points_option = click.option(
+    "--points",
+    metavar="[X]",
+    type=float,
+    is_flag=False,
+    flag_value=600,
+    help="Add each row's score in points. X is the score at --odds. Default: 600.",
 )
 scale_options = together(
     click.option("--odds", metavar="X", default=50.0, help="The odds at --points. Default: 50."),

@@ -1,16 +1,19 @@
 """The columns that `predict` writes."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from banlearn.cli.terminal import tell
 from banlearn.data.schema import UnseenValues
 from banlearn.data.table import Table
-from banlearn.errors import BanlearnError
-from banlearn.model.deciding import by_threshold, reasons
+from banlearn.errors import BanlearnError, warn
+from banlearn.model.deciding import best_classes, by_threshold
+from banlearn.model.explanation import check_has_odds
 from banlearn.model.model import Model
+from banlearn.model.points import PointScale
+from banlearn.model.reasons import reason_names, reasons
 
 
 @dataclass(frozen=True)
@@ -19,45 +22,59 @@ class Predictor:
 
     model: Model
     proba: bool
-    positive: str | None
     threshold: float | None
     reasons: int
+    points: float | None
+    odds: float
+    pdo: float
     unseen: UnseenValues = field(default_factory=UnseenValues)
 
     def __post_init__(self) -> None:
-        """Check the options that depend on the positive class, and say which it is where the user hasn't."""
-        classes, positive = self.model.classes, self._positive_class
-        if self.threshold is not None:
-            if not 0 <= self.threshold <= 1:
-                raise BanlearnError(f"--threshold must be a probability from 0 to 1; got {self.threshold:g}.")
-            if positive is None:
-                raise BanlearnError(f"The model has {len(classes)} classes, so --threshold needs --positive.")
-        if positive is not None and self.positive is None and (self.threshold is not None or self.reasons):
-            tell(f"Note: The positive class is {classes[positive]}. To change that, pass --positive.")
+        """Check the options before any row is written."""
+        if self.reasons:
+            check_has_odds(self.model)
+        if self.threshold is None:
+            return
+        classes, positive = self.model.classes, self.model.positive_class()
+        if not 0 <= self.threshold <= 1:
+            raise BanlearnError(f"--threshold must be a probability from 0 to 1; got {self.threshold:g}.")
+        if positive is None:
+            raise BanlearnError(f"The model has {len(classes)} classes, so --threshold needs --positive.")
+        if self.model.positive is None:
+            warn(f"The positive class is {classes[positive]}. To change that, pass --positive.")
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        probabilities = self.model.probability_names if self.proba else []
-        return ["prediction", *probabilities, *(f"reason_{k + 1}" for k in range(self._n_reasons))]
+        names = ["prediction"]
+        if self.proba:
+            names += self.model.probability_names
+        if self._scale:
+            names.append("points")
+        if self.reasons:
+            names += reason_names(self.model, self.reasons)
+        return names
 
     def columns(self, rows: Table) -> dict[str, Any]:
-        probabilities = np.exp(self.model.log_probabilities(rows, unseen=self.unseen))
-        columns = [self._labels(probabilities)]
+        model = self.model
+        evidence = model.evidence(rows, self.unseen)
+        logs = model.log_posterior(evidence)
+        probabilities = np.exp(logs)
+        predicted = self._decisions(probabilities)
+        columns = [model.classes[predicted]]
         if self.proba:
             columns.extend(probabilities.T)
+        if self._scale:
+            columns.append(self._scale.of_logs(logs))
         if self.reasons:
-            columns.extend(reasons(self.model, rows, self._positive_class, self._n_reasons))
+            columns.extend(reasons(model, evidence, self.reasons, predicted=predicted).to_numpy().T)
         return dict(zip(self.names, columns, strict=True))
 
-    @property
-    def _positive_class(self) -> int | None:
-        return self.model.positive_class(self.positive)
+    @cached_property
+    def _scale(self) -> PointScale | None:
+        return None if self.points is None else PointScale.of(self.model, self.points, self.odds, self.pdo)
 
-    @property
-    def _n_reasons(self) -> int:
-        return min(self.reasons, len(self.model.schema.attributes))
-
-    def _labels(self, probabilities: np.ndarray) -> np.ndarray:
-        if self.threshold is None or self._positive_class is None:
-            return self.model.decide(probabilities)
-        return self.model.classes[by_threshold(probabilities, self._positive_class, self.threshold)]
+    def _decisions(self, probabilities: np.ndarray) -> np.ndarray:
+        positive = self.model.positive_class()
+        if self.threshold is None or positive is None:
+            return best_classes(probabilities, self.model.costs)
+        return by_threshold(probabilities, positive, self.threshold)

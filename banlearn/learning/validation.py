@@ -21,7 +21,10 @@ from banlearn.learning.textbook import TextbookLearner
 MAX_EXPANDED_CELLS = 10**8  # of a table of frequencies, once it has a row for each subject
 
 # The simpler models share these parameters, so that they differ from the learner in their structure alone.
-SHARED = ("missing", "bins", "special", "categorical", "numeric", "max_levels", "smoothing", "n_jobs", "random_state")
+SHARED = (
+    *("missing", "bins", "special", "categorical", "numeric", "max_levels", "max_attributes"),
+    *("smoothing", "calibrate", "class_prior", "class_weight", "n_jobs", "random_state"),
+)
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the rows to test on
 
@@ -67,7 +70,7 @@ def cross_validate(learner: Learner, chunk: Chunk, n_folds: int, times: np.ndarr
 
 
 def _with_rivals(learner: Learner) -> dict[str, Learner]:
-    shared = {name: getattr(learner, name) for name in (*SHARED, "class_prior") if hasattr(learner, name)}
+    shared = {name: getattr(learner, name) for name in SHARED if hasattr(learner, name)}
     plain_ban = TextbookLearner(**{name: value for name, value in shared.items() if value != "auto"})
     ours: dict[str, Learner] = {"BAN": learner}
     if not isinstance(learner, TextbookLearner):

@@ -78,12 +78,3 @@ def _class_codes(model: Model, labels: Cells) -> tuple[np.ndarray, list[str]]:
     if n_gaps:
         skipped.append(f"Skipped {n_gaps:,} row(s) with no label in {target.name!r}.")
     return codes.astype(np.intp), skipped
-
-
-def judge(model: Model, probabilities: np.ndarray, labels: Cells, positive: int | None) -> dict[str, Any]:
-    """For callers that have yet to move to `evaluate_holdout`."""
-    codes, cautions = _class_codes(model, labels)
-    probabilities = probabilities[codes != GAP]
-    outcomes = Outcomes(model.classes, codes[codes != GAP], model.costs, positive)
-    by_model = {"tuned BAN" if model.tuning else "BAN": probabilities, "prior alone": outcomes.guess()}
-    return evaluation(by_model, outcomes) | {"curves": curves(probabilities, outcomes), "cautions": cautions}

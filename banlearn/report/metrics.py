@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import metrics
 
 from banlearn.data.cells import plain
-from banlearn.model.model import best_classes
+from banlearn.model.deciding import best_classes
 
 FLOOR = 1e-15  # the probability granted to a class that the training rows never had
 CALIBRATION_BINS = 10

@@ -3,7 +3,7 @@ import json
 import signal
 import subprocess
 import sys
-from functools import partial, partialmethod
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -91,7 +91,8 @@ def test_a_streamed_fit_equals_the_one_in_memory(small_blocks, table, name):
 
 
 def test_cut_points_and_kinds_come_from_the_whole_file(small_blocks, monkeypatch):
-    monkeypatch.setattr(RowSample, "at_most", partialmethod(RowSample.at_most, rows=1000))
+    at_most = RowSample.at_most
+    monkeypatch.setattr(RowSample, "at_most", lambda sample, *_: at_most(sample, 1000))
     late = ["1"] * 19_999 + ["other"]
     pd.DataFrame({"x": np.arange(20_000) / 2, "late": late, "y": np.arange(20_000) // 10_000}).to_csv(
         "t.csv", index=False
@@ -110,7 +111,7 @@ def test_a_file_to_predict_is_read_as_the_training_file_was(folder):
     run("fit", "train.csv", "-t", "y", "-o", "m.json", "--na", "unknown")
     (folder / "new.csv").write_text("x;day;word\n1,234;;YES\n;12/03/2024;unknown\n")
     result = run("predict", "m.json", "new.csv")
-    assert (result.stdout, result.stderr) == ("prediction\n-1\n'=SUM(A1)\n", "")
+    assert result.stdout == "prediction\n-1\n'=SUM(A1)\n" and "not seen" not in result.stderr
     assert read_table("new.csv", like=load("m.json")).x[0] == 1.234
 
 

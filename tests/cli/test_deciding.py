@@ -57,11 +57,30 @@ def test_threshold_and_reasons(clf):
     output = run("predict", "m.json", "test.csv", "--positive", "bad", "--threshold", 0.3, "--reasons", 2).stdout
     scored = pd.read_csv(io.StringIO(output))
     assert ((scored.prediction == "bad") == (clf.predict_proba(X)[:, 0] >= 0.3)).all()
-    terms = clf.explain(X, classes=["bad", "good"])[X.columns]
-    strongest = terms.abs().idxmax(axis=1)
-    assert (scored.reason_1.str.split(":").str[0] == strongest).all()
-    nats = scored.reason_1.str.extract(r"\(([-+][\d.]+)\)$")[0].astype(float)
-    np.testing.assert_allclose(nats, [terms.at[n, name] for n, name in strongest.items()], atol=0.0051)
+    expected = clf.reasons(X, 2, positive="bad")
+    assert scored[expected.columns].fillna("").to_numpy().tolist() == expected.fillna("").to_numpy().tolist()
+
+
+@pytest.mark.parametrize("decided_by", ["threshold", "costs"])
+def test_without_a_positive_class_reasons_are_about_the_decision(clf, decided_by):
+    X, _ = loans(600, seed=1)
+    options = ["--threshold", 0.9]
+    if decided_by == "costs":
+        BANClassifier(costs=[[0, 9], [1, 0]]).fit(*loans()).save("m.json")
+        options = []
+    scored = pd.read_csv(io.StringIO(run("predict", "m.json", "test.csv", "--reasons", 1, *options).stdout))
+    assert (scored.prediction != clf.predict(X)).any()
+    for label, rows in scored.groupby("prediction"):
+        assert list(rows.reason_1.fillna("")) == list(clf.reasons(X.loc[rows.index], 1, label).reason_1.fillna(""))
+
+
+def test_points(clf):
+    bad, good = clf.predict_proba(loans(600, seed=1)[0]).T
+    usual = pd.read_csv(io.StringIO(run("predict", "m.json", "test.csv", "--points").stdout))
+    np.testing.assert_allclose(usual.points, 600 + 20 * np.log2(good / bad / 50))
+    options = ["--points", 0, "--odds", 2, "--pdo", 40, "--positive", "good"]
+    turned = pd.read_csv(io.StringIO(run("predict", "m.json", "test.csv", *options).stdout))
+    np.testing.assert_allclose(turned.points, 40 * np.log2(bad / good / 2), atol=1e-9)
 
 
 def test_explanations_of_two_classes_have_one_sign(clf):
@@ -117,5 +136,4 @@ def test_with_many_classes_a_reason_is_about_the_positive_one(tmp_path):
     scored = pd.read_csv(
         io.StringIO(run("predict", path, DATA / "car.csv", "--positive", "vgood", "--reasons", 1).stdout)
     )
-    strongest = max(why["terms"], key=lambda term: abs(term["nats"]))
-    assert scored.reason_1[0].endswith(f"({strongest['nats']:+.2f})")
+    assert list(scored.reason_1.fillna("")) == list(clf.reasons(X, 1, positive="vgood").reason_1.fillna(""))

@@ -14,12 +14,12 @@ from banlearn.cli.terminal import say_frame
 @options.file_options
 def drift(*, model_path: Path, table: str, as_json: bool, **reading: Any) -> None:
     """Compare a table with the training rows: PSI, gaps and unseen values by column."""
-    from banlearn.export.model_file import read_model
+    from banlearn.cli.models import load
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
     from banlearn.report.drift import drift
 
-    model = read_model(model_path)
+    model = load(model_path)
     with PredictionFile.open(table, ReadOptions(model=model, **reading)) as file:
         shifts = drift(model, (rows for rows, _ in file.tables("Comparing")))
     heading = f"{file.n_rows:,} rows against the training rows. A PSI under 0.1 is stable, and over 0.25 a shift."

@@ -57,16 +57,15 @@ def _on_holdout(
     model_path: Path, table: str, target: str | None, positive: str | None, others: dict[str, Any]
 ) -> dict[str, Any]:
     from banlearn.cli.holdouts import evaluate_file, open_holdout
-    from banlearn.export.model_file import read_model
+    from banlearn.cli.models import load
 
     weight = others.pop("weight")
     reading = {name: others.pop(name) for name in options.FILE_OPTIONS}
     if unused := list(options.given(others)):
         raise BanlearnError(f"--model is fitted already, so it can't be used with `{unused[0]}=`.")
-    model = read_model(model_path)
-    positive_class = model.positive_class(positive)
+    model = load(model_path, positive)
     with open_holdout(model, table, target, weight, reading) as file:
-        result = evaluate_file(model, file, positive_class)
+        result = evaluate_file(model, file)
     del result["curves"]  # they are for the report's slider
     return result
 

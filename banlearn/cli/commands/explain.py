@@ -9,7 +9,7 @@ import rich_click as click
 
 from banlearn.cli import options
 from banlearn.cli.outputs import check_outputs, write_picture
-from banlearn.cli.terminal import columns, say, say_json
+from banlearn.cli.terminal import columns, percent, say, say_json
 
 if TYPE_CHECKING:
     from banlearn.model.explanation import Decision
@@ -43,15 +43,16 @@ def explain(
     **reading: Any,
 ) -> None:
     """Show what each value of one row adds to its prediction."""
-    from banlearn.export.model_file import read_model
-    from banlearn.model.deciding import explained_pair
-    from banlearn.model.model import check_row
+    from banlearn.cli.models import load
+    from banlearn.model.explanation import check_row, explain_row
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
     from banlearn.report.pictures import decision
 
     check_outputs([plot], [model_path, table])
-    model = read_model(model_path)
+    model = load(model_path, positive)
+    positive_class = model.positive_class()
+    against_rival = None if positive_class is None else [model.classes[positive_class], None]
     with PredictionFile.open(table, ReadOptions(model=model, **reading)) as file:
         check_row(row, file.n_rows)
         within = row
@@ -59,7 +60,7 @@ def explain(
             if within < rows.n_rows:
                 break
             within -= rows.n_rows
-    why = model.explain_row(rows, within, classes or explained_pair(model, model.positive_class(positive)))
+    why = explain_row(model, rows, within, classes or against_rival)
     if plot:
         write_picture(plot, partial(decision.draw, why))
     if as_json:
@@ -69,7 +70,7 @@ def explain(
 
 
 def _say_decision(row: int, why: "Decision", by_costs: bool) -> None:
-    first, second = (f"{share:.1%}" for share in why.probabilities)
+    first, second = map(percent, why.probabilities)
     say(f"Row {row}: {why.first} ({first}) against {why.second} ({second}). Positive terms favour {why.first}.\n")
     if why.prediction != why.first:
         say(f"The prediction is {why.prediction}{', which has the least expected cost' if by_costs else ''}.\n")

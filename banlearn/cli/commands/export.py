@@ -22,12 +22,12 @@ _sql = partial(click.option, panel="For .sql")
 @_sql("--keep", metavar="COLUMN", multiple=True, help="Copy it to the result. Repeatable.")
 def export(*, model_path: Path, file: Path, as_json: bool, **sql_options: Any) -> None:
     """Write a model for another tool. The suffix picks the format."""
+    from banlearn.cli.models import load
     from banlearn.export import formats
-    from banlearn.export.model_file import read_model
 
     check_outputs([file], [model_path])
     formats.export_format(file)
-    names = formats.export(read_model(model_path), file, **options.given(sql_options))
+    names = formats.export(load(model_path), file, **options.given(sql_options))
     tell_of_export(file, None if as_json else names)
     if as_json:
         say_json({"file": str(file), "names": names})

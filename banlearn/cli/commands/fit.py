@@ -1,6 +1,5 @@
 """banlearn fit"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +37,17 @@ def fit(
     **training_options: Any,
 ) -> None:
     """Learn a network from a table, and print its summary."""
+    from banlearn.cli.models import with_positive
     from banlearn.cli.training import open_training
     from banlearn.export import formats
     from banlearn.export.model_file import write_model
-    from banlearn.report.summary import summary
+    from banlearn.report.summary import describe, summary
 
     check_outputs([output, *export], [table])
     for path in export:
         formats.export_format(path)
     with open_training(table, target, positive, training_options) as training:
-        model = training.learner.learn(training.source())
-    if positive is not None:
-        model = replace(model, positive=model.positive_class(positive))
+        model = with_positive(training.learner.learn(training.source()), positive)
     if output:
         write_model(output, model)
         tell(f"Saved the model to {output}")
@@ -58,6 +56,6 @@ def fit(
         names[str(path)] = formats.export(model, path)
         tell_of_export(path, None if as_json else names[str(path)])
     if as_json:
-        say_json({**model.describe(), "exports": names})
+        say_json({**describe(model), "exports": names})
     else:
         say(summary(model))

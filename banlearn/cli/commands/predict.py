@@ -23,20 +23,29 @@ from banlearn.errors import BanlearnError, listing
 @options.positive_option
 @click.option("--threshold", metavar="P", type=float, help="Predict the positive class from this probability up.")
 @click.option("--reasons", metavar="K", type=click.IntRange(0), default=0, help="Add each row's K strongest reasons.")
+@options.points_option
+@options.scale_options
 @options.json_option
 @options.file_options
 def predict(
-    *, model_path: Path, table: str, output: Path | None, keep: tuple[str, ...], as_json: bool, **others: Any
+    *,
+    model_path: Path,
+    table: str,
+    output: Path | None,
+    keep: tuple[str, ...],
+    positive: str | None,
+    as_json: bool,
+    **others: Any,
 ) -> None:
     """Predict the class of each row, as CSV. Columns match by name."""
+    from banlearn.cli.models import load
     from banlearn.cli.predictor import Predictor
-    from banlearn.export.model_file import read_model
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
 
     check_outputs([output], [model_path, table])
     write = rows_writer(output, as_json)
-    model = read_model(model_path)
+    model = load(model_path, positive)
     reading = {name: others.pop(name) for name in options.FILE_OPTIONS}
     predictor = Predictor(model, **others)
     with PredictionFile.open(table, ReadOptions(keep=keep, model=model, **reading)) as file:

@@ -35,17 +35,16 @@ def report(
 ) -> None:
     """Write one HTML page about a model, with a calculator. It works offline and holds no rows."""
     from banlearn.cli.holdouts import evaluate_file, open_holdout
-    from banlearn.export.model_file import read_model
+    from banlearn.cli.models import load
     from banlearn.report.drift import drift
     from banlearn.report.page import page
 
     check_outputs([output], [model_path, table])
-    model = read_model(model_path)
-    positive_class = model.positive_class(positive)
+    model = load(model_path, positive)
     evaluation = shifts = None
     if table:
         with open_holdout(model, table, target, weight, reading) as file:
-            evaluation = evaluate_file(model, file, positive_class)
+            evaluation = evaluate_file(model, file)
             if model.counts is not None:
                 shifts = drift(model, (rows for rows, _ in file.tables("Comparing")))
     atomic.write(output, page(model, evaluation, positive, title=title, drift=shifts))

@@ -1,6 +1,5 @@
 """banlearn show"""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,17 +37,15 @@ def show(
     **scale: float,
 ) -> None:
     """Print a model's summary, or a probability table, an effect or its scorecard."""
-    from banlearn.export.model_file import read_model
-    from banlearn.report.summary import summary
+    from banlearn.cli.models import load
+    from banlearn.report.summary import describe, summary
 
     if (table is not None) + (effect is not None) + scorecard > 1:
         raise BanlearnError("Choose one of --table, --effect and --scorecard.")
     if plot and effect is None:
         raise BanlearnError("--plot draws an effect. Name its column with --effect.")
     check_outputs([plot], [model_path])
-    model = read_model(model_path)
-    if positive is not None:
-        model = replace(model, positive=model.positive_class(positive))
+    model = load(model_path, positive)
     if table is not None:
         _show_table(model, table, as_json)
     elif effect is not None:
@@ -56,7 +53,7 @@ def show(
     elif scorecard:
         _show_scorecard(model, as_json, **scale)
     elif as_json:
-        say_json(model.describe())
+        say_json(describe(model))
     else:
         say(summary(model))
 
@@ -89,8 +86,10 @@ def _show_effect(model: "Model", name: str, plot: Path | None, as_json: bool) ->
 
 
 def _show_scorecard(model: "Model", as_json: bool, points: float, odds: float, pdo: float) -> None:
-    from banlearn.report.effects import good_class, scorecard
+    from banlearn.model.points import PointScale
+    from banlearn.report.scorecard import scorecard
 
-    card = scorecard(model, points, odds, pdo)
-    heading = f"{points:g} points are odds of {odds:g} to 1 for {good_class(model)}, and {pdo:g} more double them."
-    say_frame(card, as_json, heading)
+    scale = PointScale.of(model, points, odds, pdo)
+    good = model.classes[scale.good]
+    heading = f"{points:g} points are odds of {odds:g} to 1 for {good}, and {pdo:g} more double them."
+    say_frame(scorecard(model, scale), as_json, heading)
