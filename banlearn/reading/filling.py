@@ -14,10 +14,9 @@ from banlearn.reading.kinds import Conversion
 from banlearn.reading.stored import Column, as_arrow, objects, python_values, text_of
 
 
-def with_fills(column: Column, gaps: np.ndarray, values: Column, conversion: Conversion) -> Column:
-    """The column, with the row's value wherever it has a gap and the value is not one too."""
-    rows = np.flatnonzero(gaps)
-    found = zip(rows.tolist(), python_values(values.take(rows)), strict=True)
+def with_fills(column: Column, rows: np.ndarray, values: Column, conversion: Conversion) -> Column:
+    """The column, with those values in those rows. A value that is a gap leaves its cell as it is."""
+    found = zip(rows.tolist(), python_values(values), strict=True)
     fills = {row: value for row, value in found if value is not None}
     if not fills:
         return column

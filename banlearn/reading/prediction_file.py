@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from banlearn.data.attributes import Bins
 from banlearn.data.cells import Cells
-from banlearn.data.table import Table
 from banlearn.reading.filling import with_fills
 from banlearn.reading.kinds import Conversion
 from banlearn.reading.options import find_columns
@@ -46,12 +44,10 @@ class PredictionFile(TableFile):
             return self.conversion(name, ["date"] if attribute.kind == "date" else [attribute.kind, "number", "time"])
         return Conversion(name)
 
-    def filled(
-        self, table: Table, copies: dict[str, Column], values: Mapping[str, Any] | pd.DataFrame
-    ) -> dict[str, Column]:
-        """A block's copies, with each attribute's gaps filled from `values`, which has a value for every row."""
+    def filled(self, copies: dict[str, Column], fills: Mapping[str, tuple[np.ndarray, Any]]) -> dict[str, Column]:
+        """A block's copies with gaps filled. `fills` has, by attribute, the positions of rows and an array of values."""
         filled = dict(copies)
-        for name in self.attributes:
-            own, gaps = self.columns[name], table.columns[name].gaps
-            filled[own] = with_fills(copies[own], gaps, as_stored(values[name]), self.conversions[name])
+        for name, (rows, values) in fills.items():
+            own = self.columns[name]
+            filled[own] = with_fills(copies[own], rows, as_stored(values), self.conversions[name])
         return filled
