@@ -1,6 +1,7 @@
 """Read findings typed as text, as the cells of the model's files are read."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,4 +50,5 @@ def _parsed(attribute: Attribute, text: str, options: ReadOptions) -> Any:
         raise BanlearnError(f"{name!r} takes a {kind}{', such as 2024-12-31' * (kind == 'date')}; got {text!r}.")
     cells = Cells("text", np.array([text], object), np.zeros(1, np.int8))
     read = clues.conversion(kind, [{style}], strays_are_gaps=False).apply(cells).without(options.gap_texts(name))
+    read = replace(read, kind="number") if kind == "time" else read  # as hours, which can be the end of an interval
     return None if read.gaps[0] else as_column([read])[0]

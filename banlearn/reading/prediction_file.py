@@ -45,7 +45,7 @@ class PredictionFile(TableFile):
         return Conversion(name)
 
     def filled(self, copies: dict[str, Column], fills: Mapping[str, tuple[np.ndarray, Any]]) -> dict[str, Column]:
-        """A block's copies with gaps filled. `fills` has, by attribute, the positions of rows and an array of values."""
+        """A block's copies with gaps filled. `fills` has, by attribute, the rows' positions and their values."""
         filled = dict(copies)
         for name, (rows, values) in fills.items():
             own = self.columns[name]

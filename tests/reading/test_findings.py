@@ -13,7 +13,7 @@ def test_a_finding_is_a_value_a_gap_or_the_name_of_a_level():
     X["at"] = [dt.time(k % 20) for k in range(60)]
     model = BANClassifier(bins={"age": [50]}).fit(X, np.array(X.age > 50)).model_
     typed = [("age", "1,200.5"), ("age", "> 50"), ("age", "?"), ("rooms", "2"), ("at", "6:30 PM"), ("colour", "Red")]
-    assert [read_finding(model, *each) for each in typed] == [1200.5, "> 50", None, 2, dt.time(18, 30), "Red"]
+    assert [read_finding(model, *each) for each in typed] == [1200.5, "> 50", None, 2, 18.5, "Red"]
     for name, text in [("age", ">51"), ("colour", "rde")]:
         with pytest.raises(BanlearnError, match=text):
             read_finding(model, name, text)
