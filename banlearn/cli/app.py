@@ -12,9 +12,11 @@ from banlearn.cli.commands.evaluate import evaluate
 from banlearn.cli.commands.explain import explain
 from banlearn.cli.commands.export import export
 from banlearn.cli.commands.fit import fit
+from banlearn.cli.commands.impute import impute
 from banlearn.cli.commands.predict import predict
 from banlearn.cli.commands.query import query
 from banlearn.cli.commands.report import report
+from banlearn.cli.commands.sample import sample
 from banlearn.cli.commands.show import show
 from banlearn.cli.messages import showing_messages
 from banlearn.version import __version__
@@ -31,7 +33,7 @@ class Program(click.RichGroup):
 
 @click.group(
     cls=Program,
-    commands=[fit, predict, evaluate, explain, show, query, drift, report, export],
+    commands=[fit, predict, evaluate, explain, show, query, sample, impute, drift, report, export],
     epilog="Example: banlearn fit data/vote.csv --target class -o vote.json",
     context_settings={"help_option_names": ["--help", "-h"]},
 )

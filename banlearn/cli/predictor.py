@@ -11,8 +11,10 @@ from banlearn.data.table import Table
 from banlearn.errors import BanlearnError, warn
 from banlearn.model.deciding import best_classes, by_threshold
 from banlearn.model.explanation import check_has_odds
+from banlearn.model.generating import log_likelihoods
 from banlearn.model.model import Model
 from banlearn.model.points import PointScale
+from banlearn.model.questions import check_frequencies
 from banlearn.model.reasons import reason_names, reasons
 
 
@@ -27,12 +29,15 @@ class Predictor:
     points: float | None
     odds: float
     pdo: float
+    score_samples: bool
     unseen: UnseenValues = field(default_factory=UnseenValues)
 
     def __post_init__(self) -> None:
         """Check the options before any row is written."""
         if self.reasons:
             check_has_odds(self.model)
+        if self.score_samples:
+            check_frequencies(self.model, "--score-samples")
         if self.threshold is None:
             return
         classes, positive = self.model.classes, self.model.positive_class()
@@ -52,6 +57,8 @@ class Predictor:
             names.append("points")
         if self.reasons:
             names += reason_names(self.model, self.reasons)
+        if self.score_samples:
+            names.append("log_likelihood")
         return names
 
     def columns(self, rows: Table) -> dict[str, Any]:
@@ -67,6 +74,8 @@ class Predictor:
             columns.append(self._scale.of_logs(logs))
         if self.reasons:
             columns.extend(reasons(model, evidence, self.reasons, predicted=predicted).to_numpy().T)
+        if self.score_samples:
+            columns.append(log_likelihoods(model, rows, self.unseen))
         return dict(zip(self.names, columns, strict=True))
 
     @cached_property

@@ -1,5 +1,6 @@
 """The commands that use the network as a network."""
 
+import io
 import json
 import warnings
 
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from banlearn import BANClassifier, DataWarning
+from banlearn import BANClassifier, DataWarning, TunedBANClassifier
+from banlearn.cli.commands import sample
 from tests.support import loans, run, with_gaps
 
 DAY = pd.Timestamp("2024-01-01")
@@ -96,3 +98,45 @@ def test_with_costs_the_decision_is_stated(fitted):
 )
 def test_a_wrong_finding_is_named(fitted, arguments, message):
     assert message in run("query", fitted[1], *arguments.split(), fails=True).stderr
+
+
+def test_samples_come_in_blocks_that_follow_the_findings(fitted, monkeypatch):
+    clf, path = fitted
+    monkeypatch.setattr(sample, "BLOCK_CELLS", 8 * 700)
+    rows = pd.read_csv(io.StringIO(run("sample", path, 5000, "status=bad", "home=own,rent").stdout))
+    assert len(rows) == 5000 and set(rows.status) == {"bad"} and set(rows.home) == {"own", "rent"}
+    assert not rows[:700].equals(rows[700:1400].reset_index(drop=True))
+    expected = clf.query({"status": "bad", "home": ["own", "rent"]}, about="rooms")
+    np.testing.assert_allclose(rows.rooms.value_counts(normalize=True)[expected.index], expected, atol=0.025)
+    assert run("sample", path, 5).stdout == run("sample", path, 5).stdout != run("sample", path, 5, "--seed", 1).stdout
+
+
+def test_impute_fills_the_gaps_as_python_does_and_copies_the_rest(tmp_path):
+    X, y = loans(500)
+    clf = BANClassifier().fit(X, y)
+    clf.save(model := tmp_path / "m.json")
+    holed = with_gaps(X, 0.2)
+    written = holed.assign(id=[f"{k:04}" for k in range(500)], note=None).rename(columns=str.title).iloc[:, ::-1]
+    written.to_csv(table := tmp_path / "t.csv", index=False, float_format="%.3f")
+    run("impute", model, table, "-o", output := tmp_path / "filled.csv")
+    before, after = (pd.read_csv(path, dtype=str) for path in (table, output))
+    pd.testing.assert_frame_equal(after.where(before.notna()), before)
+    filled = pd.read_csv(output).rename(columns=str.lower)
+    pd.testing.assert_frame_equal(filled[X.columns], clf.impute(holed), check_dtype=False)
+    assert filled.note.isna().all() and filled[X.columns].notna().all(axis=None)
+
+    scored = pd.read_csv(io.StringIO(run("predict", model, table, "--score-samples").stdout))
+    np.testing.assert_allclose(scored.log_likelihood, clf.score_samples(holed), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["sample m.json 5", "impute m.json t.csv", "query m.json --about a", "predict m.json t.csv --score-samples"],
+)
+def test_a_tuned_model_is_refused_before_anything_is_written(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = pd.DataFrame({"a": ["u", "v"] * 5})
+    X.to_csv("t.csv", index=False)
+    TunedBANClassifier(subtypes=1).fit(X, [0] * 5 + [1] * 5).save("m.json")
+    result = run(*arguments.split(), fails=True)
+    assert "isn't tuned" in result.stderr and not result.stdout

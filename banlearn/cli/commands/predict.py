@@ -25,6 +25,7 @@ from banlearn.errors import BanlearnError, listing
 @click.option("--reasons", metavar="K", type=click.IntRange(0), default=0, help="Add each row's K strongest reasons.")
 @options.points_option
 @options.scale_options
+@click.option("--score-samples", is_flag=True, help="Add log_likelihood, which is lowest for the most unusual rows.")
 @options.json_option
 @options.file_options
 def predict(

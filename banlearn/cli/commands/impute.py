@@ -1,0 +1,45 @@
+"""banlearn impute"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from banlearn.cli import options
+from banlearn.cli.outputs import check_outputs, rows_writer
+from banlearn.cli.terminal import tell
+
+
+@options.command("impute m.json patients.csv -o filled.csv")
+@options.model_argument
+@options.table_argument
+@options.rows_output_option
+@options.json_option
+@options.file_options
+def impute(*, model_path: Path, table: str, output: Path | None, as_json: bool, **reading: Any) -> None:
+    """Copy a table, with each gap in the model's columns filled by its most probable value."""
+    import pandas as pd
+
+    from banlearn.cli.models import load
+    from banlearn.data.schema import UnseenValues
+    from banlearn.model.generating import fills
+    from banlearn.model.questions import check_frequencies
+    from banlearn.reading.options import ReadOptions
+    from banlearn.reading.prediction_file import PredictionFile
+
+    check_outputs([output], [model_path, table])
+    write = rows_writer(output, as_json)
+    model = load(model_path)
+    check_frequencies(model, "Imputing")
+    unseen = UnseenValues()
+
+    def filled(file: PredictionFile) -> Iterator[Any]:
+        for rows, copies in file.tables_and_copies("Filling"):
+            found = {name: pd.Series(new, at, object) for name, (at, new) in fills(model, rows, unseen).items()}
+            by_row = pd.DataFrame(found, range(rows.n_rows), model.schema.names)
+            yield file.filled(rows, copies, by_row)
+
+    with PredictionFile.open(table, ReadOptions(model=model, keep_all=True, **reading)) as file:
+        write(file.keep, filled(file))
+    unseen.warn()
+    if output:
+        tell(f"Wrote {file.n_rows:,} rows to {output}")
