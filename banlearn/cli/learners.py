@@ -11,7 +11,9 @@ from banlearn.learning.learner import Learner
 from banlearn.learning.textbook import TextbookLearner
 from banlearn.reading.options import find_columns
 
-ARC_PARAMETERS = ("required_arcs", "forbidden_arcs")
+# The parameters that name columns: as the keys of a dict, or in a list of lists.
+BY_COLUMN = {"bins": "--cuts or --bins", "special": "--special", "monotonic_cst": "--increasing or --decreasing"}
+LISTS_OF_COLUMNS = ("required_arcs", "forbidden_arcs", "allowed_arcs", "structure", "tiers")
 
 
 def learner_of(options: dict[str, Any]) -> Learner:
@@ -61,10 +63,10 @@ def respelt(learner: Learner, columns: list[str]) -> Learner:
         return find_columns(names, columns, f"which {option} names")
 
     changes: dict[str, Any] = {}
-    for name, option in (("bins", "--cuts or --bins"), ("special", "--special"), ("monotonic_cst", "`monotonic_cst=`")):
+    for name, flags in BY_COLUMN.items():
         if isinstance(by_column := getattr(learner, name, None), dict):
-            changes[name] = dict(zip(spelt(by_column, option), by_column.values(), strict=True))
-    for name in ARC_PARAMETERS:
-        if arcs := getattr(learner, name, None):
-            changes[name] = [tuple(spelt(arc, f"`{name}=`")) for arc in arcs]
+            changes[name] = dict(zip(spelt(by_column, flags), by_column.values(), strict=True))
+    for name in LISTS_OF_COLUMNS:
+        if lists := getattr(learner, name, None):
+            changes[name] = [tuple(spelt(names, f"`{name}=`")) for names in lists]
     return replace(learner, **changes)

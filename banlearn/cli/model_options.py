@@ -60,12 +60,15 @@ _levels = partial(_option, panel="Levels and gaps")
 _knowledge = partial(_option, panel="What you know of the structure")
 _arc = partial(_knowledge, metavar="'A->B'", multiple=True, parse=_arcs)
 _by_column = partial(_levels, metavar="COLUMN=A,B", multiple=True, parse=_numbers_by_column)
+_lists = partial(_knowledge, metavar="A,B", multiple=True, parse=_name_lists)
 _direction = partial(_knowledge, metavar="COLUMN", multiple=True)
 _classes = partial(_option, panel="The classes", metavar="JSON", parse=_json)
 
 model_options = together(
     _model("--tune", is_flag=True, help="Tune for prediction: slower, and more accurate."),
     _model("--subtypes", metavar="N", type=number, help="With --tune: auto (the default), or N. 1 is a plain BAN."),
+    _model("--max-parents", metavar="K", type=int, help="Of each attribute, besides the class. Default: 1."),
+    _model("--max-attributes", metavar="N", type=number, help="Keep only so many, or auto to choose how many."),
     _model("--criterion", metavar="NAME", help="mdl (default), bic, aic, loglik, bdeu, k2, jeffreys, fnml or mit."),
     _model("--penalty", metavar="X", type=float, help="Multiplies the complexity term; inf is naive Bayes."),
     _model("--search", metavar="NAME", help="exact (the default), greedy or exhaustive."),
@@ -83,8 +86,12 @@ model_options = together(
     _levels("--max-levels", metavar="N", type=int, help="Values to keep per column. Default: 255."),
     _arc("--required-arcs", "--require", help="An arc to require. Repeatable."),
     _arc("--forbidden-arcs", "--forbid", help="An arc to forbid. Repeatable."),
+    _arc("--allowed-arcs", "--allow", help="Only such arcs may be used. Repeatable."),
+    _arc("--structure", "--arc", help="Fit these arcs, with no search. Repeatable."),
+    _lists("--tiers", "--tier", help="Columns, the earliest tier first. No arc points back. Repeatable."),
     _direction("--increasing", help="With --tune: P(positive class) never falls with it. Repeatable."),
     _direction("--decreasing", help="Likewise, it never rises. Repeatable."),
     _classes("--class-prior", help="""Such as '{"good": 0.9, "bad": 0.1}'."""),
+    _classes("--class-weight", help="""balanced, or such as '{"bad": 5}'."""),
     _classes("--costs", help="By true, then predicted class: '[[0, 5], [1, 0]]'."),
 )

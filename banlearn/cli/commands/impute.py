@@ -1,6 +1,5 @@
 """banlearn impute"""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,6 @@ from banlearn.cli.terminal import tell
 @options.file_options
 def impute(*, model_path: Path, table: str, output: Path | None, as_json: bool, **reading: Any) -> None:
     """Copy a table, with each gap in the model's columns filled by its most probable value."""
-    import pandas as pd
-
     from banlearn.cli.models import load
     from banlearn.data.schema import UnseenValues
     from banlearn.model.generating import fills
@@ -31,15 +28,9 @@ def impute(*, model_path: Path, table: str, output: Path | None, as_json: bool, 
     model = load(model_path)
     check_frequencies(model, "Imputing")
     unseen = UnseenValues()
-
-    def filled(file: PredictionFile) -> Iterator[Any]:
-        for rows, copies in file.tables_and_copies("Filling"):
-            found = {name: pd.Series(new, at, object) for name, (at, new) in fills(model, rows, unseen).items()}
-            by_row = pd.DataFrame(found, range(rows.n_rows), model.schema.names)
-            yield file.filled(rows, copies, by_row)
-
     with PredictionFile.open(table, ReadOptions(model=model, keep_all=True, **reading)) as file:
-        write(file.keep, filled(file))
+        blocks = file.tables_and_copies("Filling")
+        write(file.keep, (file.filled(copies, fills(model, rows, unseen)) for rows, copies in blocks))
     unseen.warn()
     if output:
         tell(f"Wrote {file.n_rows:,} rows to {output}")
