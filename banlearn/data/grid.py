@@ -16,6 +16,7 @@ from banlearn.data.survey import Survey, Tally
 # A value takes another's level only if it is this many times as common, so that close rivals don't swap at every chunk.
 LEAD_TO_DISPLACE = 2
 HEAVY_BIN = 2  # A bin may be split once it has this many times an even share of the rows.
+FEW_EARLIER = 0.1  # So small a share of a bin's rows may be put on the wrong side of a new cut.
 
 
 def first_grid(schema: Schema, survey: Survey, n_bins: int) -> Schema:
@@ -72,11 +73,12 @@ def _cuts_beyond(old: Bins, fine: Bins, earlier: Survey, survey: Survey) -> set[
 
 
 def _cuts_within(old: Bins, new: Bins, n: np.ndarray, earlier: Survey, survey: Survey, n_bins: int) -> set[float]:
-    """The rule's cuts in heavy bins, if the sample can say on which side the bin's earlier rows lie."""
+    """The rule's cuts in heavy bins, if the sample says on which side the earlier rows lie, or those are few."""
     sizes = count_codes(survey.sample.codes(old), old.n_levels)
     is_heavy = sizes > HEAVY_BIN * sizes.sum() / n_bins
-    is_known = (count_codes(earlier.sample.codes(old), old.n_levels) > 0) | (n.sum(0) == 0)
-    can_split = is_heavy & is_known
+    is_sampled = count_codes(earlier.sample.codes(old), old.n_levels) > 0
+    is_mostly_new = earlier.weighing.as_rows(n.sum(0)) <= FEW_EARLIER * sizes
+    can_split = is_heavy & (is_sampled | is_mostly_new)
     return {cut for cut in _on_scale(new, old) if can_split[np.searchsorted(old.cuts, cut)]}
 
 

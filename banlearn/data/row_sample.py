@@ -1,5 +1,6 @@
 """A random sample of the training rows, which stays within a bound as chunks are added to it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,6 +45,11 @@ class RowSample:
         columns = (part.table.columns[attribute.name] for part in self.parts)
         return np.concatenate([attribute.encode(cells, loosely=False)[0] for cells in columns])
 
+    def select(self, names: Iterable[str]) -> "RowSample":
+        """With only those columns, so that more rows fit within a bound on the cells."""
+        kept = {name: name for name in names}
+        return replace(self, parts=tuple(replace(part, table=part.table.select(kept)) for part in self.parts))
+
     def copied(self) -> "RowSample":
         """A sample that shares no memory with the user's table. One that has been thinned shares none already."""
         if self.share < 1:
@@ -64,7 +70,7 @@ class RowSample:
         return self._thinned(self.share * wanted / self.n_rows)
 
     def _room(self, rows: int, cells: int) -> float:
-        return min(rows, cells / len(self.parts[0].table.columns))
+        return min(rows, cells / max(1, len(self.parts[0].table.columns)))
 
     def _thinned(self, share: float) -> "RowSample":
         if share == self.share:
@@ -78,7 +84,7 @@ def _copied_rows(chunk: Chunk, rows: np.ndarray) -> Chunk:
     """Those rows, with nothing that keeps the chunk's other rows in memory."""
     taken = chunk.take(rows)
     columns = {name: _without_unused_values(cells) for name, cells in taken.table.columns.items()}
-    return replace(taken, table=replace(taken.table, columns=columns))
+    return replace(taken, table=replace(taken.table, columns=columns, sparse=False))
 
 
 def _without_unused_values(cells: Cells) -> Cells:

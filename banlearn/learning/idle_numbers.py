@@ -62,7 +62,7 @@ def with_idle_bins(
         return schema
 
     score = Score("mdl", max(penalty, 1.0))
-    sample = survey.sample.at_most(TRIAL_ROWS).source
+    sample = survey.sample.select(schema.names).at_most(TRIAL_ROWS).source
     rows = gather(sample, schema, threads)
     rows = replace(rows, weights=survey.weighing.as_observations(rows.weights, rows.labels))
     permitted = np.isfinite(constraints.payoffs(np.zeros((len(rows.codes),) * 2))[:-1])

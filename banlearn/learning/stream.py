@@ -40,9 +40,9 @@ class Stream:
         return cls(grid, counts, replace(survey, sample=survey.sample.at_most(SAMPLED_ROWS, HELD_CELLS).copied()))
 
     @classmethod
-    def start(cls, chunk: Chunk, options: ColumnOptions, threads: int, most_bins: int = FINEST_GRID) -> "Stream":
+    def start(cls, chunk: Chunk, options: ColumnOptions, threads: int) -> "Stream":
         survey = Survey.of(options, chunk)
-        grid = first_grid(discover(Chunks.of(chunk), survey, options), survey, min(_grid_bins(survey), most_bins))
+        grid = first_grid(discover(Chunks.of(chunk), survey, options), survey, _grid_bins(survey))
         return cls.of_survey(grid, _counted(chunk, grid, threads), survey)
 
     def add(self, chunk: Chunk, options: ColumnOptions, threads: int) -> "Stream":
