@@ -14,6 +14,7 @@ import numpy as np
 
 from banlearn.inference.evidence import ALL_ROWS, Evidence, Selection
 from banlearn.inference.factors import COMPONENT_AXES, FIRST_LEVEL_AXIS, TINY, Factor, cell_numbers, log_sum, with_axes
+from banlearn.inference.leaves import SummedLeaves
 from banlearn.inference.network import Network
 from banlearn.inference.plan import Step
 from banlearn.threads import thread_map
@@ -66,10 +67,14 @@ class Messages:
     """One pass up the plan, for rows few enough to hold at once: see `Evidence.runs`.
 
     `joint` is as `collect` gives it. `marginals` and `expected_counts` go back down. They take weights[c, h, n], and
-    give sums of weights[c, h, n] · P(some levels | c, h, row n).
+    give sums of weights[c, h, n] · P(some levels | c, h, row n). Without `keep` the pass is quicker, but can't go back.
     """
 
     def __init__(self, network: Network, evidence: Evidence, keep: bool = True) -> None:
+        self._source: Network | SummedLeaves = network
+        if evidence.gaps and not (keep or evidence.likelihoods):
+            self._source = network.summed_leaves
+            evidence = evidence.with_gaps_as(self._source.gap_levels)
         self._network = network
         self._evidence = evidence
         self._groups: list[list[_Group]] = []
@@ -77,10 +82,11 @@ class Messages:
         self._messages: dict[int, dict[Variables, np.ndarray]] = {}
         self._places: dict[int, np.ndarray] = {}
         self.joint = self._looked_up()
-        for k, step in enumerate(network.plan if evidence.gaps else ()):
+        for k, step in enumerate(self._source.plan if evidence.gaps else ()):
             groups = [_Group(gaps, rows) for gaps, rows in evidence.groups(step.scope)]
             self._send(k, step, groups)
             self._groups.append(groups if keep else [])
+        self.joint = np.ascontiguousarray(self.joint)
 
     @property
     def posterior(self) -> np.ndarray:
@@ -122,7 +128,7 @@ class Messages:
     def _looked_up(self) -> np.ndarray:
         network, evidence = self._network, self._evidence
         if len(evidence.unknown) < len(evidence.codes):
-            return network.lookup.of_rows(evidence.codes, evidence.n_rows)
+            return self._source.lookup.of_rows(evidence.codes, evidence.n_rows)
         return np.broadcast_to(network.constant.logs[..., None], (*network.components, evidence.n_rows)).copy()
 
     def _send(self, k: int, step: Step, groups: list[_Group]) -> None:
@@ -147,7 +153,7 @@ class Messages:
 
     def _message(self, step: Step, group: _Group) -> np.ndarray:
         """Add up the step's terms that have a gap, and sum its variable out if that is one."""
-        factors = [self._network.factors[f] for f in step.factors]
+        factors = [self._source.factors[f] for f in step.factors]
         tables = [self._entries(factor, group) for factor in factors if _is_table(factor, group)]
         terms = [
             self._entries(each, group) for each in factors if group.among(each.variables) and not _is_table(each, group)
@@ -181,17 +187,17 @@ class Messages:
         logs = factor.over([*gaps, *present])
         logs = logs.reshape(*logs.shape[: FIRST_LEVEL_AXIS + len(gaps)], -1)
         if present:
-            logs = logs.take(self._cells(present, group.rows), ROW)
+            logs = logs.take(self._cells(factor, present, group.rows), ROW)
         return with_axes(logs, gaps, group.gaps)
 
-    def _cells(self, variables: Sequence[int], rows: Selection) -> np.ndarray:
+    def _cells(self, factor: Factor, variables: Sequence[int], rows: Selection) -> np.ndarray:
         codes = [self._evidence.codes[i][rows] for i in variables]
-        return cell_numbers(codes, [self._network.n_levels[i] for i in variables])
+        return cell_numbers(codes, [factor.logs.shape[factor.axis(i)] for i in variables])
 
     def _inputs(self, step: Step, group: _Group) -> Iterator[tuple[int, Variables]]:
         """The inputs whose separators have gaps in this group, and those gaps."""
         for j in step.inputs:
-            if gaps := group.among(self._network.plan[j].separator):
+            if gaps := group.among(self._source.plan[j].separator):
                 yield j, gaps
 
     def _places_in(self, k: int, group: _Group) -> Selection:
@@ -256,7 +262,7 @@ class Messages:
             target += belief.sum(ROW)
             return
         n_cells = prod(self._network.n_levels[i] for i in present)
-        places = np.arange(0, target.size, n_cells)[:, None] + self._cells(present, group.rows)
+        places = np.arange(0, target.size, n_cells)[:, None] + self._cells(factor, present, group.rows)
         target += np.bincount(places.ravel(), belief.ravel(), target.size).reshape(target.shape)
 
 

@@ -40,6 +40,13 @@ class Evidence:
         likelihoods = {i: logs[:, rows] for i, logs in self.likelihoods.items()}
         return Evidence([column[rows] for column in self.codes], n_rows, likelihoods)
 
+    def with_gaps_as(self, levels: Mapping[int, int]) -> "Evidence":
+        """With those attributes' gaps at those levels."""
+        codes = list(self.codes)
+        for i in levels.keys() & self.gaps:
+            codes[i] = np.add(codes[i], self.gaps[i] * np.int16(levels[i] - GAP))
+        return Evidence(codes, self.n_rows, self.likelihoods)
+
     def as_likelihoods(self, n_levels: Sequence[int]) -> "Evidence":
         """The same knowledge, with every attribute a gap. A minibatch with many gaps is quicker as this one group."""
         impossible = np.float32(-np.inf)

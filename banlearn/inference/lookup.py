@@ -59,12 +59,12 @@ class Lookup:
         self._bundles = {shape: [*map(_Bundle.of, alike)] for shape, alike in sums.items()}
 
     def of_rows(self, codes: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
-        """total[c, h, n]"""
+        """total[c, h, n]. A row's numbers lie side by side in memory, so adding to some of the rows is quick."""
         totals = []
         for shape, bundles in self._bundles.items():
             by_row = reduce(iadd, (bundle.entries(codes, n_rows) for bundle in bundles))
-            totals.append(np.ascontiguousarray(by_row.T[: prod(shape)]).reshape(*shape, n_rows))
-        return reduce(np.add, totals)
+            totals.append(by_row[:, : prod(shape)].reshape(n_rows, *shape))
+        return reduce(np.add, totals).transpose(1, 2, 0)
 
     def of_case(self, levels: Mapping[int, int]) -> np.ndarray:
         """total[c, h] for one row. Plain integers find its few entries sooner than arrays do."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from banlearn.graph import Dag
 from banlearn.inference.factors import CLASS, COMPONENT_AXES, Factor, log_sum
+from banlearn.inference.leaves import SummedLeaves
 from banlearn.inference.lookup import Lookup
 from banlearn.inference.plan import Plan, plan_for
 
@@ -62,6 +63,10 @@ class Network:
     def lookup(self) -> Lookup:
         # Going down the graph puts the factors that share variables side by side, and so into fewer bundles.
         return Lookup([self.prior, *(self.tables[i] for i in self.dag.order), *self.tilts])
+
+    @cached_property
+    def summed_leaves(self) -> SummedLeaves:
+        return SummedLeaves.of(self.factors, self.plan)
 
     @cached_property
     def for_complete_rows(self) -> "Network":

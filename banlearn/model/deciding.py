@@ -16,11 +16,3 @@ def best_others(ranking: np.ndarray, excluded: np.ndarray | int) -> np.ndarray:
 def by_threshold(probabilities: np.ndarray, positive: int, threshold: float) -> np.ndarray:
     """The positive class where its probability is at least the threshold, and elsewhere the most probable other."""
     return np.where(probabilities[:, positive] >= threshold, positive, best_others(probabilities, positive))
-
-
-def reasons(model, table, positive, most):
-    from banlearn.model.reasons import reasons
-
-    return (
-        reasons(model, model.evidence(table), most, None if positive is None else model.classes[positive]).to_numpy().T
-    )

@@ -47,6 +47,9 @@ def test_the_engine_equals_brute_force(seed, kind):
     totals = np.stack([summed_to(joint, []) for joint in joints], -1)
     assert_allclose(collect(network, evidence), np.log(totals), atol=1e-10)
 
+    plain = replace(evidence, likelihoods={})
+    assert_allclose(collect(network, plain), Messages(network, plain).joint, atol=1e-10)
+
     weights = rng.normal(size=totals.shape)
     messages = Messages(network, evidence)
 
