@@ -58,13 +58,13 @@ class Training:
         if name is None:
             yield from self.file.chunks(stage)
             return
-        n_rows = 0
+        has_rows = False
         for chunk in self.file.chunks(stage):
             weights = weights_of(chunk.table.columns[name], name)
             if weights.any():
-                n_rows += np.count_nonzero(weights)
+                has_rows = True
                 yield replace(chunk, weights=weights).take(np.flatnonzero(weights))
-        if not n_rows:
+        if not has_rows:
             raise BanlearnError(f"Every weight in {name!r} is 0.")
 
     def _attributes_only(self, chunk: Chunk) -> Chunk:
