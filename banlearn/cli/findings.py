@@ -36,7 +36,7 @@ def read_findings(model: Model, texts: Sequence[str]) -> dict[str, Any]:
     """From COLUMN=VALUE to the findings that `query` takes in Python."""
     schema = model.schema
     findings = {}
-    for name, text in by_column(model, texts, "A finding").items():
+    for name, text in by_column(model, [_as_assignment(model, text) for text in texts], "A finding").items():
         if name == schema.target.name:
             findings[name] = _finding(model, Categories(name, "text", tuple(map(plain, model.classes))), text)
         elif name in schema.unselected:
@@ -61,6 +61,12 @@ def column_named(model: Model, typed: str) -> str:
     """A name is matched exactly or, failing that, as the columns of a file are. An unknown one stays as it is."""
     alike = [name for name in (*model.schema.columns, model.schema.target.name) if name_key(name) == name_key(typed)]
     return alike[0] if len(alike) == 1 else typed
+
+
+def _as_assignment(model: Model, text: str) -> str:
+    """age>50 is short for age=>50, unless the sign is a part of the column's name."""
+    is_assignment = column_named(model, text.split("=")[0].strip()) in (*model.schema.columns, model.schema.target.name)
+    return text if is_assignment else re.sub(r"^([^=<>]+)(?=[<>])", r"\1=", text)
 
 
 def _finding(model: Model, attribute: Attribute, text: str) -> Any:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import warnings
 
 import numpy as np
@@ -37,7 +38,8 @@ def fitted(tmp_path_factory):
         ("age=(30, 50]", 40),
         ("age=>50", [55, 70]),
         ("age=<=50", [20, 40]),
-        ("age=>=50", [50, 55, 70]),
+        ("age > 50", [55, 70]),
+        ("age>=50", [50, 55, 70]),
         ("age=35..60", [40, 55]),
         ("age=(30, 65]", [40, 55]),
         ("age=20|70", [20, 70]),
@@ -61,7 +63,7 @@ def test_a_typed_finding_means_what_python_is_given(fitted, typed, meant):
     answer = json.loads(run("query", path, typed, "late=0", "--json").stdout)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
-        expected = clf.query({typed.split("=")[0]: meant, "late": 0})
+        expected = clf.query({re.split(r"\W", typed)[0]: meant, "late": 0})
     assert answer["probabilities"] == pytest.approx(expected.to_dict())
 
 
