@@ -50,7 +50,7 @@ class Diagram:
         hidden = {name: f"{name} ({whole.nodes[name]['levels']} states)" for name in whole if roles[name] == "hidden"}
         graph = whole.copy()
         graph.remove_nodes_from([target, *hidden])
-        information = {name: whole.edges[target, name].get("held_out_information", 0.0) for name in graph}
+        information = {name: whole.edges[target, name]["held_out_information"] for name in graph}
         most_information = max(information.values(), default=0)
         fills = {name: shade(nats, most_information) for name, nats in information.items()}
         arcs = _arcs(graph)

@@ -67,7 +67,9 @@ class Ranks:
 def _parts(graph: nx.DiGraph, names: list[str]) -> list[list[Rank]]:
     """The ranks of each connected part among those attributes, the largest part first."""
     position = {name: k for k, name in enumerate(names)}
-    parts = sorted(nx.weakly_connected_components(graph.subgraph(names)), key=lambda part: min(map(position.get, part)))
+    parts = sorted(
+        nx.weakly_connected_components(graph.subgraph(names)), key=lambda part: min(position[name] for name in part)
+    )
     parts.sort(key=len, reverse=True)
     return [[sorted(rank, key=position.__getitem__) for rank in _generations(graph.subgraph(part))] for part in parts]
 

@@ -1,96 +1,142 @@
-// Exact inference for one case, as in banlearn/model/questions.py. A component is a class with one of its subtypes.
+// The calculator: it reads the findings, asks engine.js, and shows the answer.
 "use strict";
-
-const network = JSON.parse(document.getElementById("network-data").textContent);
-const selects = [];
-for (const select of document.querySelectorAll("#findings select")) selects[select.dataset.position] = select;
 
 const SHOWN_CLASSES = 8;
 const SHOWN_TESTS = 5;
-const TINY = 1e-300;
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-const largest = (numbers) => numbers.reduce((most, number) => Math.max(most, number), -Infinity);
-const ofClass = (byClass, c) => byClass[byClass.length === 1 ? 0 : c]; // the classes may share their tilts
+const CLASSES_IN_ONE_LINE = 2;
+// A test is worth suggesting if it gives this many nats, and settles this share of the doubt that is left.
+const LEAST_INFORMATION = 0.0005;
+const LEAST_SHARE_OF_DOUBT = 0.005;
 
-// ln P(c, h, findings) up to a constant, and P(attribute i is x | c, h, findings).
-function component(c, h, levels) {
-  const logs = network.tilts.map((tilt, i) =>
-    ofClass(tilt, c)[h].map((value, x) => (levels[i] < 0 || levels[i] === x ? value : -Infinity)),
-  );
-  const below = [];
-  const messages = [];
-  let score = network.logPrior[c] + ofClass(network.bias, c)[h];
-  for (const i of [...network.downward].reverse()) {
-    const peak = largest(logs[i]);
-    const parent = network.parents[i];
-    score += peak;
-    below[i] = logs[i].map((value) => Math.exp(value - peak));
-    messages[i] = network.tables[i][c].map((row) => Math.max(sum(row.map((entry, x) => entry * below[i][x])), TINY));
-    if (parent === null) score += Math.log(messages[i][0]);
-    else messages[i].forEach((message, p) => (logs[parent][p] += Math.log(message)));
-  }
-  const beliefs = [];
-  for (const i of network.downward) {
-    const above = network.parents[i] === null ? [1] : beliefs[network.parents[i]];
-    const table = network.tables[i][c];
-    beliefs[i] = below[i].map((own, x) => own * sum(above.map((share, p) => (share / messages[i][p]) * table[p][x])));
-  }
-  return { c, score, beliefs };
+const calculator = embedded("calculator-data");
+const form = byId("findings");
+const fields = [...form.querySelectorAll(".field")].map((box) => ({
+  box,
+  position: Number(box.dataset.position),
+  name: box.querySelector("label").textContent,
+  select: box.querySelector("select"),
+  number: box.querySelector("input"),
+  hint: box.querySelector(".hint"),
+}));
+
+const levelOf = (field) => Number(field.select.value);
+const isKnown = (field) => levelOf(field) !== UNKNOWN;
+
+// A special code has a level of its own, and a number that equals a cut falls below it.
+function levelOfNumber({ exact, cuts }, number) {
+  if (Number.isNaN(number)) return UNKNOWN;
+  return new Map(exact).get(number) ?? cuts.filter((cut) => cut < number).length;
 }
 
-function information(joint) {
-  const byClass = joint.map(sum);
-  const byLevel = joint[0].map((_, x) => sum(joint.map((row) => row[x])));
-  const terms = joint.flatMap((row, c) =>
-    row.map((both, x) => (both > TINY ? both * (Math.log(both / byClass[c]) - Math.log(byLevel[x])) : 0)),
-  );
-  return Math.max(sum(terms), 0);
+function barRow(template, name, value, share) {
+  const row = fromTemplate(template);
+  row.dataset.value = value;
+  row.querySelector(".name").textContent = name;
+  row.querySelector("i").style.width = `${100 * share}%`;
+  row.querySelector(".number").textContent = percent(share);
+  return row;
 }
 
-// levels[i] is -1 for an attribute that isn't known.
-function answer(levels) {
-  const components = network.classes.flatMap((_, c) => network.bias[0].map((_, h) => component(c, h, levels)));
-  const peak = largest(components.map((each) => each.score));
-  const total = sum(components.map((each) => Math.exp(each.score - peak)));
-  const probabilities = network.classes.map(() => 0);
-  const joints = network.tilts.map((tilt) => network.classes.map(() => tilt[0][0].map(() => 0)));
-  for (const { c, score, beliefs } of components) {
-    const chance = Math.exp(score - peak) / total;
-    probabilities[c] += chance;
-    beliefs.forEach((belief, i) => belief.forEach((share, x) => (joints[i][c][x] += chance * share)));
+function showProbabilities(probabilities) {
+  const classes = calculator.classes.map((label, c) => ({ label, chance: probabilities[c] }));
+  const falling = [...classes].sort((one, other) => other.chance - one.chance);
+  let shown = classes;
+  if (classes.length > SHOWN_CLASSES) {
+    const rest = falling.slice(SHOWN_CLASSES - 1);
+    const remainder = { label: `the other ${rest.length} together`, chance: sum(rest.map(({ chance }) => chance)) };
+    shown = [...falling.slice(0, SHOWN_CLASSES - 1), remainder];
   }
-  const tests = joints.flatMap((joint, i) => (levels[i] < 0 ? [[network.names[i], information(joint)]] : []));
-  return { probabilities: network.classes.map((label, c) => [label, probabilities[c]]), tests };
+  byId("probabilities").replaceChildren(...shown.map(({ label, chance }) => barRow("class-row", label, chance, chance)));
+  const leaders = falling.slice(0, CLASSES_IN_ONE_LINE).map(({ label, chance }) => `${label} ${percent(chance)}`);
+  byId("short-answer").textContent = leaders.join(" · ");
 }
 
-function showBars(id, pairs, scale, format) {
-  const rows = pairs.map(([name, value]) => {
-    const row = document.getElementById("bar-row").content.firstElementChild.cloneNode(true);
-    row.dataset.value = value;
-    row.querySelector(".name").textContent = name;
-    row.querySelector("i").style.width = `${(100 * value) / (scale || 1)}%`;
-    row.querySelector(".number").textContent = format(value);
+function showDecision(probabilities) {
+  const expected = probabilities.map((_, answer) => sum(calculator.costs.map((row, c) => probabilities[c] * row[answer])));
+  byId("decision").textContent = calculator.classes[expected.indexOf(Math.min(...expected))];
+}
+
+function showTests({ probabilities, information }) {
+  const doubt = entropy(probabilities);
+  const nats = (field) => information[field.position];
+  const unknown = fields.filter((field) => !isKnown(field));
+  const useful = unknown.filter((field) => nats(field) >= Math.max(LEAST_INFORMATION, LEAST_SHARE_OF_DOUBT * doubt));
+  useful.sort((one, other) => nats(other) - nats(one));
+  const rows = useful.slice(0, SHOWN_TESTS).map((field) => {
+    const row = barRow("test-row", field.name, nats(field), nats(field) / doubt);
+    row.addEventListener("click", () => goTo(field));
     return row;
   });
-  document.getElementById(id).replaceChildren(...rows);
+  byId("tests").replaceChildren(...rows);
+  byId("some-tests").hidden = !rows.length;
+  byId("no-tests").hidden = rows.length > 0;
+}
+
+// The list has every finding, even one whose field the filter hides.
+function showFindings() {
+  const items = fields.filter(isKnown).map((field) => {
+    const item = fromTemplate("finding");
+    const button = item.querySelector("button");
+    item.querySelector("span").textContent = `${field.name}: ${field.number?.value || field.select.selectedOptions[0].text}`;
+    button.ariaLabel = `Forget ${field.name}`;
+    button.addEventListener("click", () => choose(field, UNKNOWN));
+    return item;
+  });
+  byId("known").replaceChildren(...items);
+  byId("nothing-known").hidden = items.length > 0;
+}
+
+function hintFor(field, chances) {
+  if (field.number?.validity.badInput) return "That is not a number.";
+  if (isKnown(field) || !calculator.expectsLevels) return "";
+  const likeliest = chances.indexOf(Math.max(...chances));
+  return `likeliest: ${field.select.querySelector(`[value="${likeliest}"]`).text} (${percent(chances[likeliest])})`;
 }
 
 function update() {
-  const { probabilities, tests } = answer(selects.map((select) => Number(select.value)));
-  const falling = (one, other) => other[1] - one[1];
-  if (probabilities.length > SHOWN_CLASSES) probabilities.sort(falling);
-  tests.sort(falling);
-  showBars("probabilities", probabilities.slice(0, SHOWN_CLASSES), 1, (value) => `${(100 * value).toFixed(1)}%`);
-  showBars("tests", tests.slice(0, SHOWN_TESTS), tests[0]?.[1], (value) => value.toFixed(3));
-  for (const select of selects) select.classList.toggle("known", select.value !== "-1");
+  const levels = calculator.network.nLevels.map(() => UNKNOWN);
+  for (const field of fields) levels[field.position] = levelOf(field);
+  const answer = infer(calculator.network, levels);
+  showProbabilities(answer.probabilities);
+  if (calculator.costs) showDecision(answer.probabilities);
+  showTests(answer);
+  showFindings();
+  for (const field of fields) {
+    field.box.classList.toggle("known", isKnown(field));
+    field.hint.textContent = hintFor(field, answer.chances[field.position]);
+  }
+  allowBreaks(byId("calculator"));
 }
 
-const form = document.getElementById("findings");
-form.addEventListener("change", update);
-form.addEventListener("reset", () => setTimeout(update));
-document.getElementById("search")?.addEventListener("input", (event) => {
-  const wanted = event.target.value.toLowerCase();
-  selects.forEach((select, i) => (select.parentElement.hidden = !network.names[i].toLowerCase().includes(wanted)));
+function choose(field, level) {
+  field.select.value = level;
+  if (field.number) field.number.value = "";
+  update();
+}
+
+function filterFields(text) {
+  byId("search").value = text;
+  for (const field of fields) field.box.hidden = !field.name.toLowerCase().includes(text.toLowerCase());
+}
+
+function goTo(field) {
+  filterFields("");
+  field.box.scrollIntoView({ block: "center" });
+  (field.number ?? field.select).focus({ preventScroll: true });
+}
+
+for (const field of fields) {
+  field.select.addEventListener("change", () => choose(field, levelOf(field)));
+  field.number?.addEventListener("input", () => {
+    field.select.value = levelOfNumber(calculator.numberLookups[field.position], field.number.valueAsNumber);
+    update();
+  });
+}
+byId("search").addEventListener("input", (event) => filterFields(event.target.value));
+byId("clear").addEventListener("click", () => {
+  form.reset();
+  filterFields("");
+  update();
 });
-window.addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((each) => (each.open = true)));
+form.addEventListener("submit", (event) => event.preventDefault());
 update();
