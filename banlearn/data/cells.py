@@ -150,7 +150,7 @@ class Cells:
         """The parts' rows in one column, which shares no memory with them."""
         kinds = {part.kind for part in parts if not part.gaps.all()} or {parts[0].kind}
         kind = common_kind(kinds, name)
-        if all(part.codes is None and part.values.dtype == parts[0].values.dtype for part in parts):
+        if all(part.codes is None for part in parts) and _join_exactly([part.values for part in parts]):
             return Cells(kind, np.concatenate([part.values for part in parts]))
         positions: dict[Value, int] = {}
         codes = []
@@ -160,6 +160,17 @@ class Cells:
             codes.append(recode(own_codes, np.array(places, np.intp)))
         ordered = any(part.ordered for part in parts)
         return Cells(kind, np.array(list(positions), object), np.concatenate(codes), ordered)
+
+
+def _join_exactly(arrays: Sequence[np.ndarray]) -> bool:
+    """Whether numpy's common dtype keeps every value as it is written. A float32's 0.1 would gain digits."""
+
+    def fits_a_double(array: np.ndarray) -> bool:
+        if array.dtype.kind in "iu":
+            return int(array.min(initial=0)) > -EXACT_INTEGERS and int(array.max(initial=0)) < EXACT_INTEGERS
+        return array.dtype == np.float64
+
+    return len({array.dtype for array in arrays}) == 1 or all(map(fits_a_double, arrays))
 
 
 def common_kind(kinds: set[Kind], name: str) -> Kind:

@@ -11,6 +11,7 @@ from banlearn.data.cells import Value
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
 from banlearn.data.labels import gap_markers
+from banlearn.data.oddities import Oddities
 from banlearn.data.rows import Rows
 from banlearn.data.table import Table
 from banlearn.data.target import Target
@@ -26,6 +27,7 @@ class UnseenValues:
 
     def __init__(self) -> None:
         self._by_column: dict[str, list[Value]] = {}
+        self.oddities = Oddities()
 
     def add(self, name: str, values: list[Value]) -> None:
         if values:
@@ -41,6 +43,7 @@ class UnseenValues:
             places[SHOWN_COLUMNS:] = [f"and more in {len(places) - SHOWN_COLUMNS:,} other columns"]
         if places:
             warn(f"Values not seen in training are summed out: {'; '.join(places)}.")
+        self.oddities.warn()
 
 
 @dataclass(frozen=True)
