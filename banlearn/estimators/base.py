@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from banlearn import atomic
 from banlearn.atomic import AnyPath
@@ -19,9 +18,10 @@ from banlearn.counting.partitions import Partitions, is_dask
 from banlearn.data.cells import as_cells
 from banlearn.data.chunk import Chunk, as_chunk
 from banlearn.data.sources import Chunks, Source
-from banlearn.data.table import Table, as_table
+from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
-from banlearn.estimators.lazy import lazily
+from banlearn.estimators.aligning import table_to_predict
+from banlearn.estimators.lazy import accuracy, lazily
 from banlearn.estimators.tables import spelling_of
 from banlearn.export.formats import export
 from banlearn.export.model_file import write_model
@@ -49,7 +49,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.sparse = True
         return tags
 
     @classmethod
@@ -79,7 +79,8 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : DataFrame or array-like of shape (n_rows, n_columns)
-            pandas, polars, numpy or lists, with text, numbers, dates and gaps. `BANClassifier` also takes Dask.
+            pandas, polars, numpy, lists or a sparse matrix, with text, numbers, dates and gaps. `BANClassifier` also
+            takes Dask.
         y : array-like of shape (n_rows,)
             The labels. The class node takes its name.
         sample_weight : array-like of shape (n_rows,), optional
@@ -108,35 +109,25 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def _fitted(self) -> Model:
-        if "model_" not in vars(self):
+        if "classes_" not in vars(self):
             check_is_fitted(self)
         return self.model_
 
-    def _aligned(self, table: Table) -> Table:
-        """The table under the training columns' names, if it has those columns."""
-        schema = self._fitted().schema
-        given = tuple(table.columns)
-        if given != schema.columns and set(given) == set(schema.columns) and not table.named:
-            raise BanlearnError("The columns of X are in another order than they were in fit.")
-        if given != schema.columns or table.named != schema.named:
-            stand_in = pd.DataFrame(columns=list(given) if table.named else range(len(given)))
-            try:
-                validate_data(self, stand_in, reset=False, skip_check_array=True)
-            except ValueError as error:
-                raise BanlearnError(str(error)) from None
-        return replace(table, columns=dict(zip(schema.columns, table.columns.values(), strict=True)))
-
     def _table(self, X: Any) -> Table:
-        self._fitted()
+        schema = self._fitted().schema
         if is_dask(X):
             raise BanlearnError("Only the predict methods take a Dask collection. Pass X.compute() or X.head().")
-        return self._aligned(as_table(X, self.n_jobs))
+        return table_to_predict(self, schema, X, self.n_jobs)
 
     def _lazily(self, method: Callable[..., np.ndarray], X: Any, per_class: bool) -> Any:
-        classes = self._fitted().classes
-        snapshot = copy(self)  # a later fit must not change predictions that are still pending
+        return lazily(partial(method, self._snapshot()), X, self._fitted().classes, per_class)
+
+    def _snapshot(self) -> Self:
+        """A copy for Dask's workers, so that a later fit can't change predictions that are still pending."""
+        self._fitted()
+        snapshot = copy(self)
         snapshot.__dict__.pop("_memory", None)
-        return lazily(partial(method, snapshot), X, classes, per_class)
+        return snapshot
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return the natural logarithm of `predict_proba`.
@@ -184,6 +175,24 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         if is_dask(X):
             return self._lazily(BaseBAN.predict, X, per_class=False)
         return self._fitted().decide(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows that `predict` gets right.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            If it is a Dask collection, then so are the others, as in `fit`.
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        float
+        """
+        if is_dask(X) or is_dask(y):
+            return accuracy(self._snapshot().predict, X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     # Reading and drawing
 
@@ -446,8 +455,9 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         Returns
         -------
         DataFrame
-            Indexed by attribute: "psi" (population stability index) over the model's levels, and the shares of "gaps",
-            "training_gaps" and "unseen" values. A PSI under 0.1 is usually read as stable, and over 0.25 as a shift.
+            Indexed by attribute: "psi" (population stability index) and the shares of "gaps", "training_gaps" and
+            "unseen" values, which include numbers far outside the training range. The last line, "(score)", has the PSI
+            of the model's score. A PSI under 0.1 is usually read as stable, and over 0.25 as a shift.
         """
         return drift(self._fitted(), [self._table(X)])
 

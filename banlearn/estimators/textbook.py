@@ -12,6 +12,7 @@ from banlearn.data.filling import filled
 from banlearn.data.sources import Source
 from banlearn.data.target import as_target
 from banlearn.errors import BanlearnError
+from banlearn.estimators.aligning import aligned
 from banlearn.estimators.base import BaseBAN, training_chunk
 from banlearn.learning.parameters import TextbookParameters
 from banlearn.learning.textbook import Memory, TextbookLearner
@@ -121,7 +122,8 @@ class BANClassifier(TextbookParameters, BaseBAN):
         chunk = training_chunk(X, y, sample_weight, self.n_jobs)
         memory = getattr(self, "_memory", None)
         if hasattr(self, "model_"):
-            chunk = replace(chunk, table=self._aligned(chunk.table))
+            schema = self.model_.schema
+            chunk = replace(chunk, table=aligned(self, schema.columns, schema.named, chunk.table, schema.columns))
             if memory is None:
                 raise BanlearnError(
                     "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "

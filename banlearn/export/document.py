@@ -4,6 +4,7 @@ from typing import Annotated, Any, Final, Literal
 
 from msgspec import Meta, Struct
 
+from banlearn.data.baseline import Baseline
 from banlearn.data.cells import Value
 from banlearn.model.records import Spelling, Tuning
 
@@ -84,6 +85,7 @@ class Document(Struct):
     tilts: list[Tilt]
     calibration: CalibrationEntry
     counts: CountsEntry | None
+    baseline: Baseline | None
     scores: Scores
     constraints: ConstraintsEntry
     costs: list[list[float]] | None

@@ -36,7 +36,7 @@ def _from_1_to_2(content: dict[str, Any]) -> None:
 
 def _from_2_to_3(content: dict[str, Any]) -> None:
     """Format 2 held probabilities, at most one parent, and no calibration."""
-    content.update(version=3, unselected=[], calibration={"overlap": 0, "weights": []})
+    content.update(version=3, unselected=[], baseline=None, calibration={"overlap": 0, "weights": []})
     content["constraints"].update(tiers=[], allowed=None)
     content["target"]["log_prior"] = _logs(content["target"].pop("prior")).tolist()
     for entry in content["attributes"]:

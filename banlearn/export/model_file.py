@@ -99,6 +99,7 @@ def _document(model: Model) -> Document:
         tilts=tilts,
         calibration=CalibrationEntry(float(model.calibration.overlap), model.calibration.weights.tolist()),
         counts=_counts_entry(model.counts),
+        baseline=model.baseline,
         scores=_scores_entry(model.structure),
         constraints=_constraints_entry(model.constraints, names),
         costs=None if model.costs is None else model.costs.tolist(),
@@ -162,6 +163,7 @@ def _model(document: Document) -> Model:
     if document.pair_gains is not None:
         pair_gains = np.nan_to_num(_array(document.pair_gains, (size, size), "'pair_gains'"), nan=-inf)
     _expect(document.positive in (None, *range(n_classes)), "the positive class is not a class")
+    _expect(document.baseline is None or document.baseline.describes(schema.attributes), "'baseline' doesn't fit")
     tuned = document.tuning is not None
     _expect(tuned == (document.estimator == "TunedBANClassifier"), f"its contents aren't a {document.estimator}'s")
     return Model(
@@ -169,6 +171,7 @@ def _model(document: Document) -> Model:
         network=network,
         calibration=_calibration(document.calibration, size),
         counts=None if document.counts is None else _counts(document.counts, schema),
+        baseline=document.baseline,
         constraints=constraints,
         pair_gains=pair_gains,
         costs=None if document.costs is None else _array(document.costs, (n_classes, n_classes), "'costs'"),

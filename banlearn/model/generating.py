@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.baseline import typical_numbers
 from banlearn.data.cells import Cells
 from banlearn.data.codes import GAP, recode
 from banlearn.data.frames import as_column
@@ -97,7 +98,7 @@ def _values(model: Model, i: int, codes: np.ndarray) -> Any:
     """A value for each of those levels of attribute i. Pooled values are "(other)", and a level for gaps is a gap."""
     attribute = model.schema.attributes[i]
     if isinstance(attribute, Bins):
-        numbers = [*_typical_numbers(model, attribute), *attribute.special]
+        numbers = [*_typical_numbers(model, i, attribute), *attribute.special]
         values = [attribute.origin + int(number) for number in numbers] if attribute.origin else numbers
     else:
         values = list(attribute.values)
@@ -113,10 +114,5 @@ def _column(values: np.ndarray, codes: np.ndarray) -> Any:
     return pd.Series(values).infer_objects().array.take(codes, allow_fill=True)
 
 
-def _typical_numbers(model: Model, attribute: Bins) -> np.ndarray:
-    """Each range's median in training. Without one, its middle or, for an outer range, a number near its end."""
-    cuts = np.array(attribute.cuts)
-    step = np.diff(cuts).mean() if len(cuts) > 1 else 1.0
-    edges = np.r_[cuts[:1] - step, cuts, cuts[-1:] + step]
-    middles = edges[:-1] / 2 + edges[1:] / 2 if len(cuts) else np.full(1, np.nan)
-    return middles
+def _typical_numbers(model: Model, i: int, attribute: Bins) -> list[float]:
+    return typical_numbers(attribute, np.zeros(0)) if model.baseline is None else model.baseline.columns[i].typical

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from banlearn.data.baseline import Baseline
 from banlearn.data.schema import Schema, UnseenValues
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
@@ -41,6 +42,7 @@ class Model:
     parameters: dict[str, Any]  # The learner's, as JSON data.
     positive: int | None = None  # The class that `banlearn fit --positive` named.
     calibration: Calibration = field(default_factory=Calibration)
+    baseline: Baseline | None = None  # What the training rows looked like. Formats 1 and 2 have none.
 
     @cached_property
     def schema(self) -> Schema:
@@ -96,7 +98,14 @@ class Model:
         return {}
 
     def evidence(self, table: Table, unseen: UnseenValues | None = None) -> Evidence:
-        return Evidence(self.schema.encode(table, unseen), table.n_rows)
+        """The table's codes. What is unseen or odd in it gets a warning, or is added to `unseen`."""
+        found = unseen or UnseenValues()
+        codes = self.schema.encode(table, found)
+        if self.baseline is not None:
+            found.oddities.add(self.schema.attributes, self.baseline, table, codes)
+        if unseen is None:
+            found.warn()
+        return Evidence(codes, table.n_rows)
 
     def log_probabilities(
         self, table: Table, n_jobs: int | None = None, unseen: UnseenValues | None = None

@@ -1,76 +1,109 @@
-"""How far new rows have moved from the training rows, column by column."""
+"""How far new rows have moved from the training rows: column by column, and in the model's score."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from banlearn.data.attributes import Attribute
+from banlearn.data.baseline import Baseline, ColumnBaseline, baseline_of_counts, scores_of
 from banlearn.data.cells import Cells
 from banlearn.data.codes import GAP, count_codes
+from banlearn.data.labels import extended
+from banlearn.data.oddities import far_out
+from banlearn.data.schema import UnseenValues
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
 from banlearn.model.model import Model
 
-EMPTY_SHARE = 1e-4  # stands in for a bucket without rows, as is usual, which would make PSI infinite
-DECIMALS = 6  # of a sum of weights; the rest is rounding
+EMPTY_SHARE = 1e-4  # As is usual, this stands in for a bucket without rows, which would make PSI infinite.
+SCORE = "(score)"  # The name of the score's line.
 
 
 @dataclass(frozen=True)
 class Buckets:
-    """An attribute's rows: at each level, and summed out as unseen values or as gaps."""
+    """An attribute's rows: the gaps, those at each level, and those with a value that training has nothing like."""
 
-    levels: np.ndarray
-    unseen: float
-    gaps: float
+    attribute: Attribute
+    counts: np.ndarray
 
     @classmethod
-    def of(cls, attribute: Attribute, cells: Cells) -> "Buckets":
-        codes, _ = attribute.encode(cells)
-        summed_out = codes == GAP
-        gaps = int((summed_out & cells.gaps).sum())
-        return cls(count_codes(codes, attribute.n_levels), int(summed_out.sum()) - gaps, gaps)
+    def of(cls, attribute: Attribute, baseline: ColumnBaseline, cells: Cells) -> "Buckets":
+        counted = baseline.counted(attribute)
+        with_gap_level = replace(counted, gap_level=True)  # This tells a gap from an unseen value.
+        codes, _ = with_gap_level.encode(cells)
+        codes = codes.copy()
+        codes[far_out(attribute, baseline.extremes, cells)] = GAP
+        *levels, gaps = count_codes(codes, with_gap_level.n_levels)
+        counts = np.zeros(counted.n_levels + 2)
+        counts[1 : 1 + len(levels)] = levels
+        counts[1 + counted.gap_code] = gaps
+        counts[-1] = np.count_nonzero(codes == GAP)
+        return cls(counted, counts)
 
     def __add__(self, other: "Buckets") -> "Buckets":
-        return Buckets(self.levels + other.levels, self.unseen + other.unseen, self.gaps + other.gaps)
+        return Buckets(self.attribute, self.counts + other.counts)
 
     @property
-    def n_rows(self) -> float:
-        return self.levels.sum() + self.unseen + self.gaps
+    def gap_share(self) -> float:
+        return self.counts[1 + self.attribute.gap_code] / self.counts.sum()
 
     @property
-    def shares(self) -> np.ndarray:
-        return np.r_[self.levels, self.unseen, self.gaps] / self.n_rows
-
-    def gap_share(self, attribute: Attribute) -> float:
-        return (self.levels[attribute.gap_code] if attribute.gap_level else self.gaps) / self.n_rows
-
-    def unseen_share(self, attribute: Attribute) -> float:
-        return (self.unseen if attribute.unseen_code == GAP else self.levels[attribute.unseen_code]) / self.n_rows
+    def unseen_share(self) -> float:
+        pooled = 0 if self.attribute.unseen_code == GAP else self.counts[1 + self.attribute.unseen_code]
+        return (self.counts[-1] + pooled) / self.counts.sum()
 
 
 def drift(model: Model, tables: Iterable[Table]) -> pd.DataFrame:
+    """A line for each attribute and, unless the model was saved in format 2, a last one for the score."""
+    baseline = _baseline_of(model)
+    totals: list[Buckets] = []
+    scores = np.zeros(len(baseline.score_cuts) + 1)
+    for table in tables:
+        pairs = zip(model.schema.attributes, baseline.columns, strict=True)
+        buckets = [Buckets.of(attribute, column, table.columns[attribute.name]) for attribute, column in pairs]
+        totals = [total + more for total, more in zip(totals, buckets, strict=True)] if totals else buckets
+        own_scores = scores_of(model.log_probabilities(table, unseen=UnseenValues()))  # The lines say what is unseen.
+        scores += np.bincount(np.searchsorted(baseline.score_cuts, own_scores), minlength=len(scores))
+    if not scores.any():
+        raise BanlearnError("The table has no rows to compare.")
+    n_readings = len(baseline.columns[0].counts if baseline.columns else baseline.score_counts)
+    comparisons = [_compared(model, baseline, reading, totals, scores) for reading in range(max(n_readings, 1))]
+    return min(comparisons, key=lambda lines: lines.psi.sum())
+
+
+def _baseline_of(model: Model) -> Baseline:
+    if model.baseline is not None:
+        return model.baseline
     if model.counts is None:
         raise BanlearnError("This model was saved in format 1, which has no training counts. Fit it again for drift.")
-    attributes = model.schema.attributes
-    totals = [Buckets(np.zeros(attribute.n_levels), 0, 0) for attribute in attributes]
-    for table in tables:
-        totals = [
-            total + Buckets.of(each, table.columns[each.name]) for total, each in zip(totals, attributes, strict=True)
-        ]
-    lines = []
-    for attribute, new, by_class in zip(attributes, totals, model.counts.levels, strict=True):
-        if not new.n_rows:
-            raise BanlearnError("The table has no rows to compare.")
-        levels = by_class.sum(0)
-        old = Buckets(levels, 0, max(round(model.counts.classes.sum() - levels.sum(), DECIMALS), 0))
-        lines.append((psi(new, old), new.gap_share(attribute), old.gap_share(attribute), new.unseen_share(attribute)))
-    names = pd.Index(model.schema.names, name="attribute")
-    return pd.DataFrame(lines, names, ["psi", "gaps", "training_gaps", "unseen"], dtype=float)
+    return baseline_of_counts(model.schema.attributes, model.counts.classes, model.counts.levels)
 
 
-def psi(new: Buckets, old: Buckets) -> float:
+def _compared(
+    model: Model, baseline: Baseline, reading: int, totals: list[Buckets], scores: np.ndarray
+) -> pd.DataFrame:
+    """The new rows against one reading of the training rows' weights."""
+    lines = [
+        (
+            psi(new.counts, [*old.counts[reading], 0]),
+            new.gap_share,
+            old.gap_share(new.attribute, reading),
+            new.unseen_share,
+        )
+        for new, old in zip(totals, baseline.columns, strict=True)
+    ]
+    names = model.schema.names
+    if baseline.score_counts:
+        lines.append((psi(scores, baseline.score_counts[reading]), 0, 0, 0))
+        names = list(map(str, extended(list(names), [SCORE])))
+    index = pd.Index(names, name="attribute")
+    return pd.DataFrame(lines, index, ["psi", "gaps", "training_gaps", "unseen"], dtype=float)
+
+
+def psi(new_counts: np.ndarray, old_counts: list[float]) -> float:
     """Σ (new − old)·ln(new / old), over the buckets' shares."""
-    ratios = np.maximum(new.shares, EMPTY_SHARE) / np.maximum(old.shares, EMPTY_SHARE)
-    return float((new.shares - old.shares) @ np.log(ratios))
+    new = new_counts / new_counts.sum()
+    old = np.array(old_counts) / sum(old_counts)
+    return float((new - old) @ np.log(np.maximum(new, EMPTY_SHARE) / np.maximum(old, EMPTY_SHARE)))
