@@ -48,13 +48,3 @@ def check_tables(names: Sequence[str], n_levels: Sequence[int], n_classes: int) 
             f"Columns {first!r} ({r:,} levels) and {second!r} ({s:,} levels) by {n_classes:,} classes need "
             f"{n_classes * r * s:,} counts and the limit is {MAX_TABLE_CELLS:,}. Lower `max_levels=` or `bins=`."
         )
-
-
-def check_stored_counts(n_levels: Sequence[int], n_classes: int) -> None:
-    cells = n_classes * sum(n_levels) ** 2
-    if cells > MAX_STORED_CELLS:
-        raise BanlearnError(
-            f"Fitting in chunks holds the counts of all pairs: {sum(n_levels):,} levels by {n_classes:,} classes need "
-            f"{cells / 2**27:.1f} GiB and the limit is {MAX_STORED_CELLS / 2**27:.0f} GiB. Lower `max_levels=` or "
-            "`bins=`, drop columns, or fit the whole table in memory, which needs no such store."
-        )
