@@ -11,6 +11,8 @@ from banlearn.counting.counts import block_indices
 from banlearn.counting.row_counts import RowCounts
 from banlearn.counting.stored_counts import StoredCounts
 from banlearn.data.rows import Rows
+from banlearn.scores.criteria import Score
+from banlearn.scores.gains import gain_matrix
 from tests.support import seeds
 
 
@@ -34,9 +36,11 @@ def assert_counts(counts, rows):
         block = counts.block(g, h)
         for a, i in enumerate(counts.bands[g]):
             for b, j in enumerate(counts.bands[h]):
-                np.testing.assert_allclose(block[..., a, b], plain_count(rows, i, j), rtol=1e-12)
+                if i != j:
+                    np.testing.assert_allclose(block[..., a, b], plain_count(rows, i, j), rtol=1e-12)
     last = len(rows.n_levels) - 1
-    np.testing.assert_allclose(counts.pair(last, 0), plain_count(rows, last, 0))
+    if last:
+        np.testing.assert_allclose(counts.pair(last, 0), plain_count(rows, last, 0))
     np.testing.assert_allclose(counts.single(last), plain_count(rows, last, last).sum(1))
 
 
@@ -70,7 +74,7 @@ def test_the_product_kernel_equals_a_plain_count(seed, weighted):
 def test_counts_add_up(seed):
     rows = random_rows(seed, 1000, weighted=False)
     parts = [StoredCounts.of(rows.take(part)) for part in np.split(np.arange(1000), [100])]
-    np.testing.assert_array_equal((parts[0] + parts[1]).tensor, StoredCounts.of(rows).tensor)
+    assert_counts(parts[0] + parts[1], rows)
 
 
 def test_numba_loads_only_once_the_work_repays_it():
@@ -85,3 +89,9 @@ def test_numba_loads_only_once_the_work_repays_it():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["False", "banlearn.counting.compiled"]
+
+
+def test_an_attribute_of_many_levels_is_not_counted_against_itself():
+    codes = np.arange(30_000, dtype=np.int16)
+    rows = Rows([codes, codes % 2], [30_000, 2], np.zeros(30_000, np.int8), 1)
+    assert gain_matrix(RowCounts(rows), Score("loglik"))[0, 1] == pytest.approx(30_000 * np.log(2))
