@@ -20,7 +20,7 @@ SECONDS_PER_ROW = 2e-9  # about what numpy takes to count a row of one family in
 
 def naive_families(counts: Counts) -> list[np.ndarray]:
     """n[c, 0, x] for each attribute."""
-    return families(counts, Forest.without_arcs(len(counts.n_levels)))
+    return [counts.single(i)[:, None, :] for i in range(len(counts.n_levels))]
 
 
 def families(counts: Counts, forest: Forest) -> list[np.ndarray]:

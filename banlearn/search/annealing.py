@@ -12,19 +12,17 @@ HOT = 0.3
 WARM = 0.03
 COLD = 0.002
 TIES = 1e-9  # nats: a temperature that only chooses among equally good places
-RUN_MOVES = 20_000  # about two seconds, within these limits on the sweeps
-FEWEST_SWEEPS = 5
-MOST_SWEEPS = 50
+SWEEPS = 50  # in each run
+MOST_ANNEALED = 200  # with more attributes, runs of this length seldom beat a plain climb
 
 
 def annealed_order(offers: Sequence[Offers], start: list[int], rng: np.random.Generator) -> list[int]:
-    """The best of `start` and the ends of a hot run and a warm run, each improved until no move helps."""
+    """The best of three runs, which each end in a climb: one with no annealing, a hot one and a warm one."""
     mean_gain = np.mean([each.gains[0] - each.gains[-1] for each in offers])
-    n_sweeps = np.clip(RUN_MOVES // len(offers), FEWEST_SWEEPS, MOST_SWEEPS)
     order = Order(offers, start)
     best = start
     best_total = -np.inf
-    for temperatures in ([], np.geomspace(HOT, COLD, n_sweeps), np.geomspace(WARM, COLD, n_sweeps)):
+    for temperatures in (np.empty(0), np.geomspace(HOT, COLD, SWEEPS), np.geomspace(WARM, COLD, SWEEPS)):
         order.reset(best)
         for temperature in temperatures:
             order.sweep(max(temperature * mean_gain, TIES), rng)

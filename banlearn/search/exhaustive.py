@@ -17,8 +17,8 @@ def check_size(size: int) -> None:
             f"{(size + 1) ** (size - 1):,}" if size <= WRITTEN_OUT else f"about 10^{(size - 1) * log10(size + 1):.0f}"
         )
         raise BanlearnError(
-            f"{size} attributes have {count} structures, and exhaustive search stops at "
-            f'{MAX_EXHAUSTIVE_ATTRIBUTES} attributes. `search="exact"` finds the same optimum at once.'
+            f"{size} attributes have {count} structures with one parent each, and exhaustive search stops at "
+            f'{MAX_EXHAUSTIVE_ATTRIBUTES} attributes. `search="exact"` finds the best of them at once.'
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from banlearn.search.annealing import annealed_order, climbed_order
+from banlearn.search.annealing import MOST_ANNEALED, annealed_order, climbed_order
 from banlearn.search.offers import Offers
 from banlearn.search.subsets import MOST_ATTRIBUTES, optimal_order
 
@@ -25,7 +25,8 @@ def best_order(
     if len(groups) == 1:
         if len(offers) <= MOST_ATTRIBUTES:
             return optimal_order(offers), True
-        return annealed_order(offers, start, rng), False
+        search = annealed_order if len(offers) <= MOST_ANNEALED else climbed_order
+        return search(offers, start, rng), False
     positions = np.argsort(start)
     order = []
     all_proved = True

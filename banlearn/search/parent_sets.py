@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from itertools import groupby
 from math import prod
 
 import numpy as np
@@ -58,53 +59,62 @@ class ParentSets:
     def offers(self) -> Offers:
         return Offers.of(self._offered)
 
-    def every_base(self, added: int) -> list[Parents]:
-        """All the scored sets that have so many parents besides the required ones, and room for another."""
-        if added >= self.room:
-            return []
-        if not added:
-            return [self._required]
-        size = len(self._required) + added
-        smaller = [base for base in self._best_within if len(base) == size - 1]
-        return sorted({parents for base in smaller for parents, _ in self._scored(base, self._gains[base])})
+    def work_of_all(self, added: int) -> float:
+        """What `extend_all` would take, where a family with a small table is 1."""
+        return sum(self._work(base, once=added + 1 == self.room) for base in self._every_base(added))
 
-    def best_bases(self, added: int) -> list[Parents]:
-        """The best few of those."""
-        return self._best_of_size(self.offers().sets, len(self._required) + added, BEAM) if added < self.room else []
+    def extend_all(self, added: int) -> None:
+        """Extend every set that has so many parents besides the required ones. Call this for 0, then 1, and so on."""
+        self._extend(self._every_base(added), once=added + 1 == self.room)
 
-    def bases_within(self, earlier: Container[int]) -> list[Parents]:
-        """The bases that may lead to a better set of those attributes: the best few, and the best less a parent."""
+    def extend_best(self, added: int) -> None:
+        """Extend only the best few of those sets."""
+        if added < self.room:
+            self._extend(self._best_of_size(self.offers().sets, len(self._required) + added, BEAM))
+
+    def extend_within(self, earlier: Container[int]) -> None:
+        """Look for a better set of those attributes: extend the best few, and the very best less each parent."""
         sets = list(self.offers().within(earlier))
         bases = [without(sets[0], parent) for parent in sets[0] if parent not in self._required]
         for size in range(len(self._required), self._max_parents):
             bases += self._best_of_size(sets, size, BEST_IN_ORDER)
-        return bases
+        self._extend(bases)
+
+    def _every_base(self, added: int) -> list[Parents]:
+        if added >= self.room:
+            return []
+        if not added:
+            return [self._required]
+        smaller = [base for base in self._best_within if len(base) == len(self._required) + added - 1]
+        return sorted({parents for base in smaller for parents, _ in self._scored(base, self._gains[base])})
 
     def _best_of_size(self, sets: list[Parents], size: int, most: int) -> list[Parents]:
-        """The first `most` sets of that size, or fewer if their tables are large."""
+        """The first `most` sets of that size, or as many as take twice the work of so many with small tables."""
         bases = [parents for parents in sets if len(parents) == size][:most]
-        work_before = np.cumsum([0, *(self.work([base]) for base in bases)])
+        work_before = np.cumsum([0, *map(self._work, bases)])
         return bases[: np.searchsorted(work_before, 2 * most * len(self._candidates), "right")]
 
-    def work(self, bases: list[Parents]) -> float:
-        """The work of extending the bases, where a family with a small table is 1."""
-        cells = (self._cells(base) * self._levels[self._worth_scoring(base)] for base in bases)
-        return sum(len(each) + each.sum() / CELLS_PER_FAMILY for each in cells)
+    def _work(self, base: Parents, once: bool = False) -> float:
+        levels = self._levels[self._worth_scoring(base, once)]
+        return len(levels) + self._cells(base) * float(levels.sum()) / CELLS_PER_FAMILY
 
-    def extend(self, bases: Iterable[Parents]) -> None:
-        """Score each base with each candidate, and offer the sets that beat their subsets."""
-        by_size = defaultdict(list)
-        for base in bases:
-            by_size[len(base)].append(base)
-        for size in sorted(by_size):
-            new = sorted(set(by_size[size]) - self._gains.keys())
-            self.extend(smaller for base in new for smaller in self._needed_first(base))
-            by_shape = defaultdict(list)
-            for base in new:
-                by_shape[tuple((self._rows.n_levels[i], i in self._with_gaps) for i in base)].append(base)
-            for alike in by_shape.values():
-                self._gains.update(zip(alike, self._score_extensions(alike), strict=True))
-            for base in new:
+    def _extend(self, bases: Iterable[Parents], once: bool = False) -> None:
+        """Score each base with each candidate, and offer the sets that beat their subsets.
+
+        With `once`, a base takes only the candidates after its own parents, so that no set comes from two bases.
+        That is enough when these are all the bases, and no larger sets will be built on them.
+        """
+        new = sorted(set(bases) - self._gains.keys(), key=lambda base: (len(base), base))
+        for _, group in groupby(new, len):
+            same_size = list(group)
+            self._extend(smaller for base in same_size for smaller in self._needed_first(base))
+            batches = defaultdict(list)
+            for base in same_size:
+                shape = tuple((self._rows.n_levels[i], i in self._with_gaps) for i in base)
+                batches[shape, base[-1:] if once else ()].append(base)
+            for batch in batches.values():
+                self._gains.update(zip(batch, self._score_extensions(batch, once), strict=True))
+            for base in same_size:
                 self._offer_extensions(base)
 
     def _needed_first(self, base: Parents) -> list[Parents]:
@@ -127,7 +137,7 @@ class ParentSets:
             return -np.inf
         return max([self._offered[self._required], *(best[place] for best, place in self._subsets(base))])
 
-    def _worth_scoring(self, base: Parents) -> np.ndarray:
+    def _worth_scoring(self, base: Parents, once: bool) -> np.ndarray:
         """For each candidate, whether the base with it, or any superset of that, could be offered.
 
         It can't if its table is too large, or if it wouldn't repay its parameters even by explaining the child in full.
@@ -140,6 +150,8 @@ class ParentSets:
         most_gain = self._entropy - price * parameters if price > -np.inf else np.full(len(parameters), np.inf)
         worth = most_gain > self._to_beat(base) + LEAST_GAIN
         worth[[self._places[parent] for parent in base]] = False
+        if once:
+            worth[: max((self._places[i] for i in base if i not in self._required), default=0)] = False
         too_large = combinations * own_levels > min(limits.MAX_STEP_CELLS, limits.MAX_TABLE_CELLS / n_classes)
         if len(self._with_gaps.intersection(base)) >= MAX_PARENTS_WITH_GAPS:
             too_large[[self._places[parent] for parent in self._with_gaps]] = True
@@ -151,9 +163,9 @@ class ParentSets:
     def _cells(self, base: Parents) -> int:
         return self._rows.n_classes * prod(self._rows.n_levels[i] for i in (*base, self._child))
 
-    def _score_extensions(self, bases: list[Parents]) -> np.ndarray:
+    def _score_extensions(self, bases: list[Parents], once: bool) -> np.ndarray:
         """gains[s, k] of bases[s] with the k-th candidate, for bases that are alike in their levels and gaps."""
-        worth = np.array([self._worth_scoring(base) for base in bases])
+        worth = np.array([self._worth_scoring(base, once) for base in bases])
         gains = np.full(worth.shape, -np.inf)
         for some, band in self._blocks(worth, self._cells(bases[0])):
             gains[np.ix_(some, band)] = self._score_block([bases[s] for s in some], band)

@@ -5,6 +5,7 @@ gain most. Where it couldn't score every set, it scores those that the order sug
 """
 
 from collections.abc import Sequence
+from functools import partial
 from math import inf
 from numbers import Integral
 from typing import NamedTuple
@@ -16,12 +17,12 @@ from banlearn.counting.row_counts import RowCounts
 from banlearn.data.rows import Rows
 from banlearn.errors import BanlearnError
 from banlearn.graph import Dag
-from banlearn.progress import muted, report
+from banlearn.progress import report
 from banlearn.scores.criteria import Score
 from banlearn.scores.gains import gain_matrix, mutual_information
 from banlearn.search import best
 from banlearn.search.constraints import Constraints
-from banlearn.search.offers import Parents, best_network_in, total_gain
+from banlearn.search.offers import best_network_in, total_gain
 from banlearn.search.orders import best_order
 from banlearn.search.parent_sets import LEAST_GAIN, ParentSets
 from banlearn.search.subsets import MOST_ATTRIBUTES
@@ -34,8 +35,8 @@ MAX_CODES = 2**30  # rows × attributes, which are all held in memory at a byte 
 CANDIDATES = 50  # an attribute's parents come from this many others: those that gain most as its only parent
 ROUNDS = 4  # of searching the orders and scoring what they suggest; more seldom gain anything
 # Every set is scored while the work, in families with small tables, is within an allowance. Each takes 10 to 100 µs.
-PROOF_ALLOWANCE = 300_000  # where the attributes are few enough for a proof
-ALLOWANCE = 40_000
+PROOF_ALLOWANCE = 200_000  # where the attributes are few enough for a proof
+ALLOWANCE = 25_000
 MERGED_SHARE = 0.8  # weights slow the counting, so equal rows are merged only if that leaves at most this share
 
 
@@ -87,8 +88,7 @@ def best_network(
     gains = gain_matrix(counts, score, threads)
     start = required
     if required.most_parents <= 1:
-        forest = best.best_forest(constraints.payoffs(gains), mutual_information(counts))
-        start = Dag.of_arcs(forest.arcs, [""] * size)
+        start = best.best_dag(constraints.payoffs(gains), mutual_information(counts))
 
     constraints.rule_out(gains)
     gains[np.array(rows.n_levels) == 1] = -inf  # a constant tells its children nothing
@@ -140,22 +140,12 @@ def _grow(sets: Sequence[ParentSets], allowance: float, threads: int) -> bool:
     for added in range(max(each.room for each in sets)):
         for each in sets:
             if allowance >= 0:
-                allowance -= each.work(each.every_base(added))
-        pick = ParentSets.every_base if allowance >= 0 or not added else ParentSets.best_bases
-        _extend(f"Scoring parents, {added + 1} at a time", sets, [pick(each, added) for each in sets], threads)
+                allowance -= each.work_of_all(added)
+        extend = ParentSets.extend_all if allowance >= 0 or not added else ParentSets.extend_best
+        for done, _ in enumerate(thread_map(partial(extend, added=added), sets, threads), start=1):
+            report(f"Scoring parents, {added + 1} at a time", done / len(sets))
     return allowance >= 0
 
 
 def _extend_as_suggested(sets: Sequence[ParentSets], order: list[int], threads: int) -> None:
-    earlier: set[int] = set()
-    bases = {}
-    for node in order:
-        bases[node] = sets[node].bases_within(earlier)
-        earlier.add(node)
-    with muted():
-        _extend("", sets, [bases[node] for node in range(len(sets))], threads)
-
-
-def _extend(stage: str, sets: Sequence[ParentSets], bases: list[list[Parents]], threads: int) -> None:
-    for done, _ in enumerate(thread_map(lambda i: sets[i].extend(bases[i]), range(len(sets)), threads), start=1):
-        report(stage, done / len(sets))
+    list(thread_map(lambda k: sets[order[k]].extend_within(set(order[:k])), range(len(order)), threads))

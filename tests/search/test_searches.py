@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from banlearn import BANClassifier, BanlearnError, score_structure
-from banlearn.search.best import best_forest
+from banlearn.search.best import best_dag
 from banlearn.search.constraints import Constraints
 from banlearn.search.exhaustive import structures
 from banlearn.search.posterior import arc_posteriors
@@ -59,9 +59,9 @@ def test_exact_equals_networkx(seed, size, symmetric):
     gains = rng.integers(-8, 6, (size, size)).astype(float)  # with many ties
     gains = gains + gains.T if symmetric else gains
     np.fill_diagonal(gains, 0)
-    forest = best_forest(Constraints().payoffs(gains), rng.random(size))
+    forest = best_dag(Constraints().payoffs(gains), rng.random(size))
     best = nx.maximum_branching(nx.from_numpy_array(np.maximum(gains, 0), create_using=nx.DiGraph))
-    assert len(forest.downward) == size
+    assert len(forest.order) == size
     assert sum(gains[arc] for arc in forest.arcs) == best.size("weight")
 
 
