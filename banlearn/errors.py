@@ -19,10 +19,6 @@ class DataWarning(UserWarning):
     """Something was left out, pooled or read in a way that you may not expect."""
 
 
-class SparseInputError(BanlearnError, TypeError):
-    """Also a TypeError, which is how scikit-learn's estimators refuse a sparse matrix."""
-
-
 class MissingExtraError(ImportError):
     """A feature needs an optional dependency. The message names the extra that installs it."""
 

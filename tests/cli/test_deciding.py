@@ -83,6 +83,15 @@ def test_points(clf):
     np.testing.assert_allclose(turned.points, 40 * np.log2(bad / good / 2), atol=1e-9)
 
 
+def test_the_report_has_its_title_and_the_holdouts_cautions(clf, tmp_path):
+    X, y = loans()
+    X.assign(status=y).to_csv("train.csv", index=False)
+    for table, is_flattering in [("train.csv", True), ("test.csv", False)]:
+        run("report", "m.json", table, "--title", "Loans <b>", "-o", "page.html")
+        page = (tmp_path / "page.html").read_text("utf-8")
+        assert "<title>Loans &lt;b&gt;</title>" in page and ("figures are optimistic" in page) == is_flattering
+
+
 def test_explanations_of_two_classes_have_one_sign(clf):
     X, _ = loans(600, seed=1)
     rows = [np.argmax(clf.predict(X) == label) for label in clf.classes_]
@@ -93,7 +102,7 @@ def test_explanations_of_two_classes_have_one_sign(clf):
 def test_drift_and_the_scorecard(clf):
     X, _ = loans(600, seed=1)
     drift = pd.DataFrame(json.loads(run("drift", "m.json", "test.csv", "--json").stdout)).set_index("attribute")
-    np.testing.assert_allclose(drift.loc[X.columns], clf.drift(X))
+    np.testing.assert_allclose(drift.loc[[*X.columns, "(score)"]], clf.drift(X))
     card = json.loads(run("show", "m.json", "--scorecard", "--positive", "bad", "--pdo", 40, "--json").stdout)
     np.testing.assert_allclose([line["points"] for line in card], clf.scorecard(pdo=40, good="good").points)
 

@@ -13,7 +13,7 @@ from banlearn.cli.terminal import say_frame
 @options.json_option
 @options.file_options
 def drift(*, model_path: Path, table: str, as_json: bool, **reading: Any) -> None:
-    """Compare a table with the training rows: PSI, gaps and unseen values by column."""
+    """Compare a table with the training rows: the PSI of the score, and PSI, gaps and unseen values by column."""
     from banlearn.cli.models import load
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
