@@ -1,8 +1,8 @@
-"""What the user knows beforehand: arcs, the class prior and costs. Names and labels become positions here."""
+"""What the user knows beforehand of arcs and of classes. Names and labels become positions here."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,23 +12,25 @@ from banlearn.data.options import column_name
 from banlearn.data.schema import Schema
 from banlearn.data.target import Target
 from banlearn.errors import BanlearnError, listing
-from banlearn.forest import Arc
+from banlearn.graph import Arc
+from banlearn.learning.parameters import Parameters
 from banlearn.search.constraints import Constraints
 
-SUM_TOLERANCE = 1e-3  # lets a prior be typed as 0.333, 0.333, 0.333
+SUM_TOLERANCE = 1e-3  # It lets a prior be typed as 0.333, 0.333, 0.333.
 
 
 @dataclass(frozen=True)
 class Knowledge:
     constraints: Constraints
     prior: np.ndarray | None
+    class_weights: np.ndarray | Literal["balanced"] | None
     costs: np.ndarray | None
 
 
-def arcs_of(pairs: Any, schema: Schema, option: str) -> tuple[Arc, ...]:
+def arcs_of(pairs: Any, schema: Schema, option: str, needed: bool = True) -> tuple[Arc, ...]:
+    """An arc of a column that was left out is an error if the arcs are `needed`, and is otherwise dropped."""
     if pairs is None:
         return ()
-    places = {name: i for i, name in enumerate(schema.names)}
     arcs = []
     for pair in pairs if np.iterable(pairs) else [pairs]:
         if np.shape(pair) != (2,):
@@ -37,19 +39,67 @@ def arcs_of(pairs: Any, schema: Schema, option: str) -> tuple[Arc, ...]:
             raise BanlearnError(
                 f"`{option}=` holds {tuple(pair)!r}, but the class is always a parent of every attribute."
             )
-        parent, child = (str(end) if str(end) in places else column_name(end, schema.columns, option) for end in pair)
-        if parent in places and child in places:
-            arcs.append((places[parent], places[child]))
-        elif option != "forbidden_arcs":
-            name = child if parent in places else parent
+        parent, child = (_column(end, schema, option) for end in pair)
+        if parent in schema.positions and child in schema.positions:
+            arcs.append((schema.positions[parent], schema.positions[child]))
+        elif needed:
+            name = child if parent in schema.positions else parent
             raise BanlearnError(f"`{option}=` names {name!r}, which was left out as an identifier.")
     return tuple(arcs)
 
 
-def constraints_of(required: Any, forbidden: Any, schema: Schema) -> Constraints:
-    constraints = Constraints(arcs_of(required, schema, "required_arcs"), arcs_of(forbidden, schema, "forbidden_arcs"))
-    constraints.check(schema.names)
-    return constraints
+def tiers_of(tiers: Any, schema: Schema) -> tuple[tuple[int, ...], ...]:
+    if tiers is None:
+        return ()
+    if not (_is_list(tiers) and all(map(_is_list, tiers))):
+        raise BanlearnError(
+            f'`tiers=` must be a list of lists of columns, such as [["age", "sex"], ["cough"]]; got {tiers!r}.'
+        )
+    if any(schema.target.name in map(str, tier) for tier in tiers):
+        raise BanlearnError(f"`tiers=` names {schema.target.name!r}, but the class comes before every attribute.")
+    named = [{_column(item, schema, "tiers") for item in tier} for tier in tiers]
+    return tuple(tuple(sorted(schema.positions[name] for name in tier if name in schema.positions)) for tier in named)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | Mapping)
+
+
+def _column(item: Any, schema: Schema, option: str) -> str:
+    return str(item) if str(item) in schema.positions else column_name(item, schema.columns, option)
+
+
+def constraints_of(given: Parameters, schema: Schema) -> Constraints:
+    return Constraints(
+        required=arcs_of(given.required_arcs, schema, "required_arcs"),
+        forbidden=arcs_of(given.forbidden_arcs, schema, "forbidden_arcs", needed=False),
+        tiers=tiers_of(given.tiers, schema),
+        allowed=None if given.allowed_arcs is None else arcs_of(given.allowed_arcs, schema, "allowed_arcs", False),
+    )
+
+
+def with_structure(constraints: Constraints, arcs: tuple[Arc, ...], names: Sequence[str]) -> Constraints:
+    """The constraints that leave just those arcs, which have to agree with the others."""
+    if absent := set(constraints.required) - set(arcs):
+        parent, child = min(absent)
+        raise BanlearnError(f"The arc {names[parent]!r} -> {names[child]!r} is required, but `structure=` lacks it.")
+    replace(constraints, required=arcs).check(names, max_parents=len(names))
+    return replace(constraints, required=arcs, allowed=arcs)
+
+
+def class_weights_of(class_weight: Any, target: Target) -> np.ndarray | Literal["balanced"] | None:
+    """As in scikit-learn, a class without an entry weighs 1, and spare entries are let pass if every class has one."""
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return class_weight
+    if not isinstance(class_weight, Mapping | pd.Series):
+        raise BanlearnError(f'`class_weight=` must be "balanced" or a dict by label; got {class_weight!r}.')
+    given = {str(plain(label)): weight for label, weight in class_weight.items()}
+    labels = [str(plain(label)) for label in target.classes]
+    by_label = {label: given[label] for label in labels} if given.keys() >= set(labels) else given
+    weights = _numbers_by_class(dict.fromkeys(labels, 1) | by_label, target, "class_weight", n_axes=1)
+    if weights.min() < 0 or not weights.any():
+        raise BanlearnError(f"`class_weight=` must not be negative, nor 0 for every class; got {class_weight!r}.")
+    return weights
 
 
 def prior_of(class_prior: Any, target: Target) -> np.ndarray | None:
@@ -87,6 +137,8 @@ def _in_class_order(values: Any, target: Target, option: str) -> Any:
         if absent := [plain(label) for c, label in enumerate(target.classes) if c not in placed]:
             raise BanlearnError(f"`{option}=` has no entry for {listing(absent)}.")
         values = [placed[c] for c in sorted(placed)]
+    elif np.iterable(values) and not isinstance(values, str):
+        target.check_list_order(option)
     if isinstance(values, list | tuple):
         return [_in_class_order(without_pandas(item), target, option) for item in values]
     return values

@@ -23,9 +23,13 @@ class Parameters:
     categorical: Sequence[str] | None = None
     numeric: Sequence[str] | None = None
     max_levels: int = 255
+    max_attributes: int | str | None = None
     required_arcs: Arcs = ()
     forbidden_arcs: Arcs = ()
+    allowed_arcs: Arcs | None = None
+    tiers: Sequence[Sequence[str]] | None = None
     class_prior: Any = None
+    class_weight: Any = None
     costs: Any = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
@@ -35,6 +39,8 @@ class Parameters:
 class TextbookParameters(Parameters):
     criterion: str = field(default="mdl", kw_only=False)
     penalty: float = 1.0
+    max_parents: int = 1
+    structure: Arcs | None = None
     search: str = "exact"
     smoothing: str | float = "hierarchical"
     calibrate: bool = True

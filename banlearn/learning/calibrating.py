@@ -1,0 +1,72 @@
+"""Choose the overlap by which a model discounts its findings, on the log loss of held-out rows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from banlearn.data.attributes import Bins
+from banlearn.data.chunk import Chunk
+from banlearn.data.schema import Schema
+from banlearn.data.survey import Survey
+from banlearn.learning.coded import encoded
+from banlearn.learning.estimate import Estimate
+from banlearn.learning.folds import inner_folds, quietly
+from banlearn.learning.held_out import HeldOut, finding_weights
+from banlearn.model.calibration import Calibration
+
+DIVISORS = 1.05 ** np.arange(1, 100)  # These are tried in turn on the evidence of a typical row.
+
+# An overlap must save this many nats of held-out loss. Where the network is right, luck does so once in 400 fits.
+LEAST_SAVING = 4.0
+FEWEST_FINDINGS = 1.01  # With fewer in a typical row, there is nothing to overlap.
+
+
+class Overlap(NamedTuple):
+    value: float
+    loss: float
+
+
+def calibration_of(
+    estimate: Estimate, survey: Survey, refit: Callable[[Chunk], Estimate], searched: bool
+) -> Calibration:
+    """Judge the rows by leaving each out of the tables in turn.
+
+    That doesn't undo a row's part in the choice of cuts, arcs and attributes. So a table with few rows for its choices
+    is refitted on inner folds instead.
+    """
+    weights = finding_weights(estimate.filled, estimate.tables)
+    if np.count_nonzero(weights) <= 1:
+        return Calibration()
+    n_choices = _n_column_choices(estimate.rows.schema) + (len(estimate.filled.dag.arcs) if searched else 0)
+    parts = []
+    for training, held_out in inner_folds(survey, n_choices):
+        with quietly():
+            inner = refit(training)
+        rows = encoded(held_out, inner.rows.schema, survey.weighing)
+        parts.append(HeldOut.of_new_rows(inner.filled, inner.smoothing, rows))
+    parts = parts or [HeldOut.of_counted_rows(estimate.filled, estimate.smoothing, estimate.rows.sample.rows)]
+    overlap = best_overlap(HeldOut.concatenate(parts)).value
+    return Calibration(overlap, weights) if overlap else Calibration()
+
+
+def _n_column_choices(schema: Schema) -> int:
+    """The columns that were tried for cuts, the cuts that were made, and the columns that were selected among."""
+    cuts = sum(1 + len(each.cuts) for each in schema.attributes if isinstance(each, Bins) and not each.fixed)
+    return cuts + (len(schema.columns) if schema.unselected else 0)
+
+
+def best_overlap(held_out: HeldOut) -> Overlap:
+    """Raise the overlap for as long as the loss falls. It stays 0 unless the saving is more than luck."""
+    none = best = Overlap(0.0, held_out.loss(0.0))
+    if not held_out.weights.any():
+        return none
+    typical_findings = np.average(held_out.n_findings, weights=held_out.weights)
+    if typical_findings < FEWEST_FINDINGS:
+        return none
+    for overlap in ((DIVISORS - 1) / (typical_findings - 1)).tolist():
+        loss = held_out.loss(overlap)
+        if loss >= best.loss:
+            break
+        best = Overlap(overlap, loss)
+    return best if none.loss - best.loss > LEAST_SAVING else none

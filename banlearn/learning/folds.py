@@ -1,0 +1,68 @@
+"""Inner folds of a small table, for judging the choices that leaving one row out can't undo."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+
+from banlearn import progress
+from banlearn.data.cells import Cells
+from banlearn.data.chunk import Chunk
+from banlearn.data.codes import count_codes
+from banlearn.data.survey import Survey
+from banlearn.errors import DataWarning
+
+N_FOLDS = 5
+ENOUGH_HELD_OUT = 1_000  # Once so many observations have been held out, the other folds aren't worth their refits.
+
+# A cut, an arc or a selected column that won its place by luck flatters the training rows by a few nats in all. With
+# this many rows for each chance of such luck, that is too little to matter.
+ROWS_PER_CHOICE = 20
+
+
+def inner_folds(survey: Survey, n_choices: int) -> Iterator[tuple[Chunk, Chunk]]:
+    """Each fold's training and held-out rows. There are no folds if the rows are many for so many choices."""
+    if survey.weighing.n_observations >= ROWS_PER_CHOICE * n_choices or survey.sample.share < 1:
+        return
+    parts = survey.sample.parts
+    chunk = parts[0] if len(parts) == 1 else Chunk.concatenate(list(parts))
+    copies = chunk.row_weights if survey.weighing.whole else np.ones(len(chunk.labels))
+    folds = _dealt(chunk, copies)
+    if len(np.unique(folds)) < N_FOLDS:
+        return
+    n_used = 1 + np.count_nonzero(np.bincount(folds, copies).cumsum()[:-1] < ENOUGH_HELD_OUT)
+    for k in range(n_used):
+        progress.report("Refitting on inner folds", k / n_used)
+        training = chunk.take(np.flatnonzero(folds != k)).with_classes(survey.target)
+        yield training, chunk.take(np.flatnonzero(folds == k))
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For a refit, which would only repeat the warnings and the progress of the fit."""
+    with warnings.catch_warnings(action="ignore", category=DataWarning), progress.muted():
+        yield
+
+
+def _dealt(chunk: Chunk, copies: np.ndarray) -> np.ndarray:
+    """Each row's fold. The classes are dealt out in turn, and the copies of a row stay together.
+
+    A row's turn comes from a hash that ignores the order of rows and columns, and the names of values and classes.
+    """
+    hashes = np.zeros(len(copies), np.uint64)
+    for cells in chunk.table.columns.values():
+        hashes += _value_hashes(cells, copies)
+    class_sizes = np.bincount(chunk.labels, copies).astype(np.uint64)
+    _, turns = np.unique(np.column_stack([class_sizes[chunk.labels], hashes]), axis=0, return_inverse=True)
+    return turns.ravel() % N_FOLDS
+
+
+def _value_hashes(cells: Cells, copies: np.ndarray) -> np.ndarray:
+    """A text is known by how often it occurs, and a number by that and itself."""
+    codes, values = cells.factorized
+    marks = count_codes(codes, len(values), copies)
+    if cells.kind != "text":
+        marks = marks + values.astype(float)
+    return pd.util.hash_array(np.append(marks, 0.0))[codes]

@@ -1,0 +1,96 @@
+"""Find the arcs by whichever search the constraints and the number of parents call for."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from banlearn import limits
+from banlearn.counting.counts import Counts
+from banlearn.counting.kernels import has_gaps
+from banlearn.data.rows import Rows
+from banlearn.data.schema import Schema
+from banlearn.errors import BanlearnError, listing
+from banlearn.graph import Dag
+from banlearn.inference.plan import plan_for
+from banlearn.learning.families import rows_of
+from banlearn.scores.criteria import Score
+from banlearn.scores.families import MAX_PARENTS_WITH_GAPS
+from banlearn.scores.gains import gain_matrix, mutual_information
+from banlearn.search.best import best_forest
+from banlearn.search.constraints import Constraints
+from banlearn.search.several import best_network
+
+SPANNING_BONUS = 1e-6  # In nats. TAN is a spanning tree, so it also takes the arcs that gain exactly nothing.
+
+
+class Arcs(NamedTuple):
+    """`pair_gains` has every possible arc's gain, where arc probabilities can be had from them."""
+
+    dag: Dag
+    optimal: bool = False
+    pair_gains: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Search:
+    score: Score
+    max_parents: int
+    method: str
+    seed: int
+
+    def run(self, schema: Schema, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
+        if self.max_parents == 1:
+            return self._with_one_parent(schema, counts, constraints, threads)
+        rows = rows_of(counts)
+        return Arcs(*best_network(rows, self.score, constraints, self.max_parents, self.method, self.seed, threads))
+
+    def _with_one_parent(self, schema: Schema, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
+        gains = gain_matrix(counts, self.score, threads)
+        constant = np.array(counts.n_levels) == 1
+        gains[constant] = gains[:, constant] = -np.inf
+        payoffs = constraints.payoffs(gains)
+        if self.score.unpenalised:
+            payoffs[:-1] += SPANNING_BONUS
+        pair_gains = gains if len(gains) <= limits.MAX_POSTERIOR_ATTRIBUTES else None
+        del gains  # A wide table's search needs the memory.
+        forest = best_forest(payoffs, mutual_information(counts), self.method, self.seed)
+        return Arcs(Dag.of_arcs(forest.arcs, schema.names), self.method != "greedy", pair_gains)
+
+
+def check_families(dag: Dag, schema: Schema) -> None:
+    """Refuse given arcs that make a table too large to hold."""
+    names, n_levels = schema.names, schema.n_levels
+    for child, parents in enumerate(dag.parents):
+        cells = len(schema.target.classes) * prod(n_levels[i] for i in dag.family(child))
+        if cells > limits.MAX_TABLE_CELLS:
+            raise BanlearnError(
+                f"With the parents {listing(names[i] for i in parents)}, the table of {names[child]!r} would have "
+                f"{cells:,} entries and the limit is {limits.MAX_TABLE_CELLS:,}. Give it fewer parents."
+            )
+
+
+def check_inference(dag: Dag, schema: Schema) -> None:
+    """Refuse given arcs under which gaps would take too long to sum out."""
+    if dag.most_parents <= 1:
+        return
+    names, n_levels = schema.names, schema.n_levels
+    for step in plan_for(tuple(map(dag.family, range(len(dag)))), tuple(n_levels)):
+        cells = prod(n_levels[i] for i in step.scope)
+        if step.is_wide and cells > limits.MAX_STEP_CELLS:
+            raise BanlearnError(
+                f"The given arcs tie {listing((names[i] for i in sorted(step.scope)), 30)} together. Summing out gaps "
+                f"would take {cells:,} combinations of their levels and the limit is {limits.MAX_STEP_CELLS:,}. "
+                "Drop some of those arcs, or lower `max_levels=` or `bins=`."
+            )
+
+
+def check_gaps(dag: Dag, schema: Schema, rows: Rows) -> None:
+    """Refuse given arcs whose score would take too long, as it does with many parents that have gaps."""
+    for child, parents in enumerate(dag.parents):
+        if sum(has_gaps(rows.codes[i]) for i in parents) > MAX_PARENTS_WITH_GAPS:
+            raise BanlearnError(
+                f"{schema.names[child]!r} has more than {MAX_PARENTS_WITH_GAPS} parents with gaps, which is the limit. "
+                'Give it fewer, or set `missing="level"`.'
+            )
