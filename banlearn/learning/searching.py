@@ -18,7 +18,7 @@ from banlearn.learning.families import rows_of
 from banlearn.scores.criteria import Score
 from banlearn.scores.families import MAX_PARENTS_WITH_GAPS
 from banlearn.scores.gains import gain_matrix, mutual_information
-from banlearn.search.best import best_forest
+from banlearn.search.best import best_dag
 from banlearn.search.constraints import Constraints
 from banlearn.search.several import best_network
 
@@ -40,13 +40,13 @@ class Search:
     method: str
     seed: int
 
-    def run(self, schema: Schema, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
+    def run(self, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
         if self.max_parents == 1:
-            return self._with_one_parent(schema, counts, constraints, threads)
+            return self._with_one_parent(counts, constraints, threads)
         rows = rows_of(counts)
         return Arcs(*best_network(rows, self.score, constraints, self.max_parents, self.method, self.seed, threads))
 
-    def _with_one_parent(self, schema: Schema, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
+    def _with_one_parent(self, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
         gains = gain_matrix(counts, self.score, threads)
         constant = np.array(counts.n_levels) == 1
         gains[constant] = gains[:, constant] = -np.inf
@@ -55,19 +55,20 @@ class Search:
             payoffs[:-1] += SPANNING_BONUS
         pair_gains = gains if len(gains) <= limits.MAX_POSTERIOR_ATTRIBUTES else None
         del gains  # A wide table's search needs the memory.
-        forest = best_forest(payoffs, mutual_information(counts), self.method, self.seed)
-        return Arcs(Dag.of_arcs(forest.arcs, schema.names), self.method != "greedy", pair_gains)
+        dag = best_dag(payoffs, mutual_information(counts), self.method, self.seed)
+        return Arcs(dag, self.method != "greedy", pair_gains)
 
 
 def check_families(dag: Dag, schema: Schema) -> None:
     """Refuse given arcs that make a table too large to hold."""
     names, n_levels = schema.names, schema.n_levels
     for child, parents in enumerate(dag.parents):
-        cells = len(schema.target.classes) * prod(n_levels[i] for i in dag.family(child))
-        if cells > limits.MAX_TABLE_CELLS:
+        cells = prod(n_levels[i] + 1 for i in dag.family(child))  # Prediction has a place for each member's gap.
+        most = min(limits.MAX_STEP_CELLS, limits.MAX_TABLE_CELLS // len(schema.target.classes))
+        if len(parents) > 1 and cells > most:
             raise BanlearnError(
                 f"With the parents {listing(names[i] for i in parents)}, the table of {names[child]!r} would have "
-                f"{cells:,} entries and the limit is {limits.MAX_TABLE_CELLS:,}. Give it fewer parents."
+                f"{cells:,} entries for each class, gaps included, and the limit is {most:,}. Give it fewer parents."
             )
 
 

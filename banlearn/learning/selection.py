@@ -16,7 +16,6 @@ from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.survey import Survey
 from banlearn.errors import BanlearnError, listing
-from banlearn.graph import Dag
 from banlearn.learning.calibrating import best_overlap
 from banlearn.learning.coded import CodedRows, encoded
 from banlearn.learning.families import Families
@@ -26,7 +25,7 @@ from banlearn.learning.ranking import ranked
 from banlearn.learning.smoothing import smoothing_for
 from banlearn.scores.criteria import Score
 from banlearn.scores.gains import gain_matrix
-from banlearn.search.best import best_forest
+from banlearn.search.best import best_dag
 from banlearn.search.constraints import Constraints
 from banlearn.threads import thread_count
 
@@ -146,8 +145,8 @@ def _judged(split: Split, sizes: list[int], needed: list[str], threads: int) -> 
     for size in sizes:
         best = order[:size]
         chosen = _narrowed(schema, best)
-        forest = best_forest(Constraints().payoffs(gains[:size, :size]), -np.arange(len(best), dtype=float))
-        families = Families.of(counts, Dag.of_arcs(forest.arcs, chosen.names))
+        dag = best_dag(Constraints().payoffs(gains[:size, :size]), -np.arange(len(best), dtype=float))
+        families = Families.of(counts, dag)
         judged.append(HeldOut.of_new_rows(families, smoothing_for(families, chosen), split.held_out.select(best)))
     return judged
 

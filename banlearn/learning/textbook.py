@@ -29,6 +29,7 @@ from banlearn.learning.knowledge import arcs_of, constraints_of, with_structure
 from banlearn.learning.learner import Learner
 from banlearn.learning.measuring import measured
 from banlearn.learning.parameters import TextbookParameters
+from banlearn.learning.recording import with_baseline
 from banlearn.learning.searching import Arcs, Search, check_families, check_gaps, check_inference
 from banlearn.learning.smoothing import check_smoothing
 from banlearn.learning.stream import Stream, can_hold
@@ -72,10 +73,10 @@ class TextbookLearner(TextbookParameters, Learner):
         network = estimate.filled.network(prior, estimate.tables)
         structure = replace(measured(schema, estimate.counted, observed, self._score()), optimal=arcs.optimal)
         model = self.assemble(structure, network, counts.as_rows(weighing), knowledge, arcs.pair_gains)
-        if not self.calibrate:
-            return model
-        refit = partial(self._refit, schema)
-        return replace(model, calibration=calibration_of(estimate, survey, refit, searched=self.structure is None))
+        if self.calibrate:
+            refit = partial(self._refit, schema)
+            model = replace(model, calibration=calibration_of(estimate, survey, refit, searched=self.structure is None))
+        return with_baseline(model, survey)
 
     def estimate(
         self, schema: Schema, observed: Counts, survey: Survey, source: Source | None = None
@@ -85,7 +86,7 @@ class TextbookLearner(TextbookParameters, Learner):
         threads = self._threads(schema, survey)
         if self.structure is None:
             search = Search(self._score(), self.max_parents, self.search, self.seed())
-            arcs = search.run(schema, observed, constraints, threads)
+            arcs = search.run(observed, constraints, threads)
         else:
             arcs = Arcs(Dag.of_arcs(constraints.required, schema.names))
         return arcs, Estimate.of(arcs.dag, observed, CodedRows.of(source, schema, survey, threads), self.smoothing)

@@ -7,6 +7,7 @@ from sklearn.metrics import log_loss
 
 from banlearn import BANClassifier, DataWarning, TunedBANClassifier, load
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*the class away")  # These small tables have exact patterns.
 both = pytest.mark.parametrize("Model", [BANClassifier, TunedBANClassifier])
 
 
