@@ -34,8 +34,7 @@ from banlearn.export.migrations import upgraded
 from banlearn.graph import Arc, Dag
 from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
-from banlearn.inference.plan import largest_step
-from banlearn.limits import MAX_STEP_CELLS
+from banlearn.inference.plan import is_tractable
 from banlearn.model.calibration import Calibration
 from banlearn.model.model import Model
 from banlearn.model.records import TrainingCounts
@@ -240,7 +239,7 @@ def _network(document: Document, schema: Schema) -> Network:
     _expect(list(arcs) == sorted(dag.arcs, key=lambda arc: arc[::-1]), "parents are repeated or out of order")
     n_classes = len(schema.target.classes)
     n_levels = schema.n_levels
-    _expect(dag.most_parents <= 1 or largest_step(dag, n_levels) <= MAX_STEP_CELLS, "its network is too dense")
+    _expect(dag.most_parents <= 1 or is_tractable(dag, n_levels), "its network is too dense")
 
     def table(variables: tuple[int, ...], numbers: list[Any], what: str) -> Factor:
         logs = _logs(numbers, (n_classes, *(n_levels[i] for i in variables)), what)

@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import combinations
 from math import inf, prod
 
+from banlearn import limits
 from banlearn.graph import Dag
 
 MOST_NEIGHBOURS = 32  # No step can hold more, so the links that a hub would need aren't worth counting.
@@ -68,6 +69,13 @@ def largest_step(dag: Dag, n_levels: Sequence[int]) -> int:
     """The most combinations of levels in any wide step. Pairs of attributes have a limit of their own."""
     plan = plan_for(tuple(map(dag.family, range(len(dag)))), tuple(n_levels))
     return max((prod(n_levels[i] for i in step.scope) for step in plan if step.is_wide), default=0)
+
+
+def is_tractable(dag: Dag, n_levels: Sequence[int]) -> bool:
+    """Whether every wide step is within the limit. It stops at the first that isn't, so a dense graph is quick too."""
+    steps = _elimination_order(tuple(map(dag.family, range(len(dag)))), tuple(n_levels))
+    wide = ((node, *neighbours) for node, neighbours in steps if len(neighbours) > 1)
+    return all(prod(n_levels[i] for i in scope) <= limits.MAX_STEP_CELLS for scope in wide)
 
 
 def _elimination_order(scopes: Scopes, n_levels: tuple[int, ...]) -> Iterator[tuple[int, set[int]]]:

@@ -9,6 +9,7 @@ mean change in the score, and how much that change varies from row to row is the
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ class Effects:
         return sizes / sizes.sum() if sizes.any() else np.ones(len(sizes)) / max(len(sizes), 1)
 
 
+@lru_cache(maxsize=1)  # Each block of a long file asks again.
 def cell_shares(network: Network) -> list[np.ndarray]:
     """For each attribute, the share of the rows at each entry of its table, by the BAN without its subtypes."""
     plain = network.without_tilts

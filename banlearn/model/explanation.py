@@ -11,7 +11,7 @@ With gaps, a lift counts only if its whole family is present, and the findings n
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import lru_cache, reduce
 from operator import add
 from typing import Any
 
@@ -105,7 +105,6 @@ def _explained(
     first, second = _named_classes(model, classes)
     pairs = np.empty((evidence.n_rows, BINARY), np.intp)
     probabilities = np.empty((evidence.n_rows, len(model.classes)))
-    pieces_of = cache(partial(_pieces, cells=cell_shares(model.network)))
 
     def of_run(network: Network, run: Evidence, rows: Selection) -> np.ndarray:
         joint = Messages(network, run, keep=False).joint
@@ -114,7 +113,7 @@ def _explained(
         probabilities[rows] = np.exp(scores - log_sum(scores, 1))
         pairs[rows, 0] = scores.argmax(1) if first is None else first
         pairs[rows, 1] = best_others(scores, pairs[rows, 0]) if second is None else second
-        terms = _evidence_terms(network, pieces_of(network), run, joint, pairs[rows]) / divisors
+        terms = _evidence_terms(network, _pieces(network), run, joint, pairs[rows]) / divisors
         terms[0] += _contrast(log_sum(network.log_prior, SUBTYPE)[pairs[rows], 0])
         return terms.T
 
@@ -142,7 +141,9 @@ class _Piece:
     strength: float = 0.0
 
 
-def _pieces(network: Network, cells: list[np.ndarray]) -> list[_Piece]:
+@lru_cache(maxsize=2)  # Each run of rows asks again, with the network or with the one for complete rows.
+def _pieces(network: Network) -> list[_Piece]:
+    cells = cell_shares(network)
     log_subtypes = Factor((), network.log_prior - log_sum(network.log_prior, SUBTYPE))
     pieces = []
     for i, marginal in enumerate(family_marginals(network)):
