@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from banlearn import progress
 from banlearn.cli.learners import learner_of, respelt
@@ -14,6 +15,7 @@ from banlearn.cli.row_columns import groups_of, times_of, weights_of
 from banlearn.cli.terminal import tell
 from banlearn.data.chunk import Chunk
 from banlearn.data.labels import name_key
+from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks
 from banlearn.data.target import BINARY, Target
 from banlearn.errors import BanlearnError
@@ -48,6 +50,11 @@ class Training:
     def times(self) -> np.ndarray | None:
         name = self.roles.get("time")
         return None if name is None else times_of(self._whole.table.columns[name], name)
+
+    def arc_frequencies(self, schema: Schema, n_resamples: int) -> pd.DataFrame:
+        from banlearn.learning.bootstrap import bootstrap  # a fit without it needn't wait for joblib
+
+        return bootstrap(self.learner, self.loaded(), schema, n_resamples).arc_frequencies
 
     @cached_property
     def _whole(self) -> Chunk:

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from math import inf
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedKFold
@@ -12,8 +13,10 @@ from banlearn.data.cells import plain
 from banlearn.data.chunk import Chunk
 from banlearn.data.schema import UnseenValues
 from banlearn.data.sources import Chunks
-from banlearn.errors import BanlearnError, DataWarning, listing, warn
-from banlearn.learning.knowledge import prior_of
+from banlearn.data.target import Target
+from banlearn.errors import BanlearnError, listing, warn
+from banlearn.learning.folds import quietly
+from banlearn.learning.knowledge import class_weights_of, prior_of
 from banlearn.learning.learner import Learner
 from banlearn.learning.repeats import is_frequency_table, warn_of_repeated_subjects
 from banlearn.learning.textbook import TextbookLearner
@@ -21,10 +24,8 @@ from banlearn.learning.textbook import TextbookLearner
 MAX_EXPANDED_CELLS = 10**8  # of a table of frequencies, once it has a row for each subject
 
 # The simpler models share these parameters, so that they differ from the learner in their structure alone.
-SHARED = (
-    *("missing", "bins", "special", "categorical", "numeric", "max_levels", "max_attributes"),
-    *("smoothing", "calibrate", "class_prior", "class_weight", "n_jobs", "random_state"),
-)
+SHARED = {"missing", "bins", "special", "categorical", "numeric", "max_levels", "max_attributes", "smoothing"}
+SHARED |= {"calibrate", "class_prior", "class_weight", "n_jobs", "random_state"}
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the rows to test on
 
@@ -55,9 +56,8 @@ def cross_validate(learner: Learner, chunk: Chunk, n_folds: int, times: np.ndarr
     for k, split in enumerate(splits):
         progress.report("Cross-validating", k / len(splits))
         for name, each in learners.items():
-            with warnings.catch_warnings(), progress.muted():
-                if each is not learner or split is not splits[-1]:  # one fit is enough to say how columns are read
-                    warnings.simplefilter("ignore", DataWarning)
+            may_warn = each is learner and split is splits[-1]  # one fit is enough to say how columns are read
+            with progress.muted() if may_warn else quietly():
                 by_fold[name].append(_predicted(each, chunk, *split))
     tested = np.concatenate([test for _, test in splits])
     return Validation(
@@ -70,20 +70,35 @@ def cross_validate(learner: Learner, chunk: Chunk, n_folds: int, times: np.ndarr
 
 
 def _with_rivals(learner: Learner) -> dict[str, Learner]:
-    shared = {name: getattr(learner, name) for name in SHARED if hasattr(learner, name)}
-    plain_ban = TextbookLearner(**{name: value for name, value in shared.items() if value != "auto"})
+    """What the user left as it was stays at the simpler model's own default."""
+    defaults = type(learner)()
+    shared = SHARED.intersection(learner.parameter_names())
+    plain_ban = TextbookLearner(
+        **{name: getattr(learner, name) for name in shared if getattr(learner, name) != getattr(defaults, name)}
+    )
     ours: dict[str, Learner] = {"BAN": learner}
     if not isinstance(learner, TextbookLearner):
         ours = {"tuned BAN": learner, "BAN": plain_ban}
+    elif learner.max_parents != 1 or learner.structure is not None:
+        ours["one-parent BAN"] = plain_ban
     return ours | {"naive Bayes": replace(plain_ban, penalty=inf), "TAN": replace(plain_ban, criterion="loglik")}
+
+
+def _for_classes(learner: Learner, target: Target, present: np.ndarray) -> Learner:
+    """The learner for rows that have only the classes at those positions. Costs don't change probabilities."""
+    prior = prior_of(learner.class_prior, target)
+    if prior is not None:
+        prior = prior[present] / prior[present].sum()
+    weights: Any = class_weights_of(learner.class_weight, target)
+    if isinstance(weights, np.ndarray):
+        weights = {target.classes[c]: weights[c] for c in present}
+    return replace(learner, class_prior=prior, class_weight=weights, costs=None)
 
 
 def _predicted(learner: Learner, chunk: Chunk, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """The test rows' probabilities. The training rows may lack a class, which then gets 0."""
     present = np.unique(chunk.labels[train])
-    prior = prior_of(learner.class_prior, chunk.target)
-    own_prior = None if prior is None else prior[present] / prior[present].sum()
-    model = replace(learner, class_prior=own_prior, costs=None).learn(Chunks.of(chunk.take(train)))
+    model = _for_classes(learner, chunk.target, present).learn(Chunks.of(chunk.take(train)))
     # Rare values are bound to be unseen in some fold, so they get no warning.
     logs = model.log_probabilities(chunk.table.take(test), learner.n_jobs, UnseenValues())
     probabilities = np.zeros((len(test), len(chunk.target.classes)))

@@ -14,11 +14,19 @@ from banlearn.cli.terminal import say, say_json, tell
 @options.command(
     "fit data/vote.csv --target class --export vote.svg",
     "fit loans.xlsx -t default --drop name --tune -o m.json",
+    "fit ill.csv -t y --max-parents 2 --max-attributes auto --tier age,sex --tier cough --bootstrap 200 --export g.dot",
 )
 @options.table_argument
 @click.option("--target", "-t", metavar="NAME", required=True, help="The column to predict.")
 @click.option("--output", "-o", metavar="MODEL", type=Path, help="Save the model here.")
 @click.option("--export", metavar="FILE", type=Path, multiple=True, help=f"Repeatable. {options.EXPORT_FORMATS}")
+@click.option(
+    "--bootstrap",
+    "n_resamples",
+    metavar="N",
+    type=click.IntRange(2),
+    help="Refit on N resamples, and show how often each arc is found, in the summary and in graphs.",
+)
 @options.positive_option
 @options.weight_option
 @click.option("--group", metavar="COLUMN", help="Keep the rows of each of its values in one of tuning's inner folds.")
@@ -32,6 +40,7 @@ def fit(
     target: str,
     output: Path | None,
     export: tuple[Path, ...],
+    n_resamples: int | None,
     positive: str | None,
     as_json: bool,
     **training_options: Any,
@@ -48,14 +57,15 @@ def fit(
         formats.export_format(path)
     with open_training(table, target, positive, training_options) as training:
         model = with_positive(training.learner.learn(training.source()), positive)
-    if output:
-        write_model(output, model)
-        tell(f"Saved the model to {output}")
+        if output:
+            write_model(output, model)
+            tell(f"Saved the model to {output}")
+        strengths = training.arc_frequencies(model.schema, n_resamples) if n_resamples else None
     names = {}
     for path in export:
-        names[str(path)] = formats.export(model, path)
+        names[str(path)] = formats.export(model, path, strengths)
         tell_of_export(path, None if as_json else names[str(path)])
     if as_json:
-        say_json({**describe(model), "exports": names})
+        say_json({**describe(model, strengths), "exports": names})
     else:
-        say(summary(model))
+        say(summary(model, strengths))
