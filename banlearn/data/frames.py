@@ -55,7 +55,8 @@ def labelled_chunk(table: Table, target: str) -> Chunk:
     """Training rows from a table that has the class as a column."""
     cells = table.columns[target]
     codes, values = cells.factorized
-    classes = pd.Index(as_column([Cells(cells.kind, values)]))
+    kind = "number" if cells.kind == "time" else cells.kind  # a model file can hold hours as labels, but not times
+    classes = pd.Index(as_column([Cells(kind, values)]))
     labels = pd.Series(pd.Categorical.from_codes(codes, classes, validate=False), name=target)
     others = {name: column for name, column in table.columns.items() if name != target}
     return Chunk(Table(others, table.n_rows), *as_target(labels))

@@ -24,6 +24,8 @@ from banlearn.reading.stored import as_arrow, as_json, as_stored, python_values,
 Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame  # a block of rows, as arrays of numpy, pandas or Arrow by name
 Writer = Callable[[BinaryIO, list[str], Iterable[Columns]], None]
 
+_CSV_TYPES = {str, int, float, bool, type(None)}  # those that the csv module writes exactly
+
 # These compute nothing: a sign alone (+/-), a signed word (-ve), and signed digits with any unit (-5 kg, +44 20 7946).
 _HARMLESS = re.compile(
     r"[-+/ =@]*"
@@ -40,7 +42,15 @@ def as_text(value: object) -> object:
 
 
 def _values(names: list[str], block: Columns) -> list[list[Any]]:
-    return [python_values(as_stored(block[name])) for name in names]
+    return [python_values(as_stored(_without_midnight(block[name]))) for name in names]
+
+
+def _without_midnight(column: Any) -> Any:
+    """pandas has no type for a date alone, so a column that is all at midnight stands for dates."""
+    if isinstance(column, pa.Array) or not pd.api.types.is_datetime64_dtype(column):
+        return column
+    moments = pd.DatetimeIndex(column)
+    return moments.date if moments.dropna().is_normalized else column
 
 
 def _rows(names: list[str], blocks: Iterable[Columns]) -> Iterator[Sequence[Any]]:
@@ -52,9 +62,10 @@ def write_delimited(stream: BinaryIO, names: list[str], blocks: Iterable[Columns
     guarded: dict[str, None] = {}  # the columns in which a text got an apostrophe
 
     def cells(name: str, values: list[Any]) -> list[Any]:
-        if not set(map(type, values)) <= {str, int, float, bool, type(None)}:
+        types = set(map(type, values))
+        if not types <= _CSV_TYPES:
             values = [None if value is None else text_of(value) for value in values]
-        safe = list(map(as_text, values))
+        safe = list(map(as_text, values)) if types & {str, bytes} else values
         if safe != values:
             guarded[name] = None
         return safe

@@ -24,8 +24,18 @@ def with_fills(column: Column, rows: np.ndarray, values: Column, conversion: Con
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # the column's type can't hold the fills
             return _typed_with_fills(column, fills, conversion)
     cells = objects(python_values(column))
-    cells[list(fills)] = objects([plain(value) if isinstance(value, float) else value for value in fills.values()])
+    types = set(map(type, np.delete(cells, rows))) - {type(None)}
+    cells[list(fills)] = objects([_like(value, types, conversion) for value in fills.values()])
     return cells
+
+
+def _like(value: Any, types: set[type], conversion: Conversion) -> Any:
+    """The value, for a column whose other cells have those types."""
+    if types == {str}:
+        return _spelt(value, conversion)
+    if types == {bool} and value in ("True", "False"):
+        return value == "True"
+    return plain(value) if isinstance(value, float) else value
 
 
 def _typed_with_fills(column: pa.Array, fills: dict[int, Any], conversion: Conversion) -> pa.Array:

@@ -8,29 +8,17 @@ import numpy as np
 
 from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.cells import Cells, as_cells
-from banlearn.data.codes import GAP
 from banlearn.data.frames import as_column
 from banlearn.errors import BanlearnError, listing
-from banlearn.model.findings import level_named
 from banlearn.model.model import Model
 from banlearn.reading.kinds import Clues
 from banlearn.reading.options import ReadOptions
 
 
 def read_finding(model: Model, name: str, text: str) -> Any:
-    """Its value, None for a gap, or else the text itself if that names a level, as ">50" does."""
+    """Its value, or None for a gap. A value that the model never saw is refused, as a likely slip of the keys."""
+    options = ReadOptions(model=model)
     attribute = model.schema.attributes[model.schema.index(name)]
-    try:
-        return _value(attribute, text, ReadOptions(model=model))
-    except BanlearnError:
-        if level_named(attribute, text) == GAP:
-            raise
-        return text
-
-
-def _value(attribute: Attribute, text: str, options: ReadOptions) -> Any:
-    """A value that the model never saw is refused, as a likely slip of the keys."""
-    name = attribute.name
     if text in options.gap_texts(name):
         return None
     value = text if attribute.kind == "text" else _parsed(attribute, text, options)

@@ -9,40 +9,41 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, TextIO
 
+import numpy as np
+import pandas as pd
+
 from banlearn.errors import BanlearnError
 from banlearn.reading.sheet import Block, Request, Sheet, block_of
 from banlearn.reading.spool import Spool
-from banlearn.reading.stored import Column, as_stored, objects
+from banlearn.reading.stored import Column, as_stored
 
 BLOCK_ROWS = 20_000
 _LAYOUT = "A JSON table has an object for each row, either one on each line or all in a list"
 
-Row = dict[str, Any]
-
 
 def open_json(file: TextIO, spool: Spool) -> Sheet:
     """The rows are spooled, since a key may first appear in the last of them. A key that a row lacks is a gap."""
-    keys: Row = {}
+    keys: dict[str, None] = {}
     rows = _rows(file)
     while batch := list(islice(rows, BLOCK_ROWS)):
-        spool.append(batch)
-        for row in batch:
-            keys.update(row)
+        frame = pd.DataFrame(batch, dtype=object)
+        spool.append(frame)
+        keys |= dict.fromkeys(frame.columns)
     names = list(keys)
     if not names:
         raise BanlearnError("The file is empty.")
 
-    def columns_of(batch: list[Row]) -> Callable[[int], Column]:
-        return lambda j: as_stored(objects([row.get(names[j]) for row in batch]))
+    def columns_of(frame: pd.DataFrame) -> Callable[[int], Column]:
+        return lambda j: as_stored(frame[names[j]]) if names[j] in frame else np.full(len(frame), None)
 
     def blocks(request: Request) -> Iterator[Block]:
-        for number, batch in enumerate(spool, 1):
-            yield block_of(columns_of(batch), request, number / len(spool))
+        for number, frame in enumerate(spool, 1):
+            yield block_of(columns_of(frame), request, number / len(spool))
 
     return Sheet(names, blocks, text_is_typed=True)
 
 
-def _rows(file: TextIO) -> Iterator[Row]:
+def _rows(file: TextIO) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(file, 1):
         text = line.removeprefix("\ufeff").lstrip()
         if not text:

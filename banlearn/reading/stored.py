@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -40,7 +41,10 @@ def python_values(column: Column) -> list[Any]:
         return [None if math.isnan(value) else value for value in column.to_numpy(zero_copy_only=False).tolist()]
     if column.type == pa.time64("ns") and column != column.cast(pa.time64("us"), safe=False).cast(column.type):
         column = column.cast(pa.string())  # Python's times have no nanoseconds
-    return column.to_pylist()
+    try:
+        return column.to_pylist()
+    except OverflowError:  # Python's dates end with the year 9999, and numpy's don't
+        return [None if pd.isna(value) else str(value) for value in column.to_numpy(zero_copy_only=False)]
 
 
 def as_json(value: Any) -> Any:
@@ -73,6 +77,8 @@ def as_arrow(column: Column) -> pa.Array:
         return column
     values = python_values(column)
     types = {type(value) for value in values if value is not None}
+    if len(types) > 1 and all(issubclass(each, date) for each in types):  # a workbook gives midnight as a plain date
+        return pa.array([value and pd.Timestamp(value) for value in values])
     if (len(types) == 1 and not types & {dict, list}) or types == {int, float}:
         with suppress(OverflowError, pa.ArrowInvalid):  # an integer is too long for the type
             return pa.array(values)

@@ -49,7 +49,7 @@ class TableFile(ABC):
         self.headings = dict(zip(self.names, map(tidy, sheet.headings), strict=True))
         self.repeats = {name: heading for name, heading in self.headings.items() if heading not in ("", name)}
         self.declared = {self.names[j]: kinds for j, kinds in sheet.declared.items()}
-        self.numeric = self.named("numeric")
+        self.numeric = find_columns(options.numeric, self.names, "which should be read as numbers")
         self.keep = self.names if options.keep_all else self.named("keep")
         self.spellings: dict[str, Counter[str]] = defaultdict(Counter)  # by the file's name for the column
         self.typed: dict[str, Counter[Kind]] = defaultdict(Counter)

@@ -41,6 +41,8 @@ TYPED = {
     "nanoseconds": (1_000_000_001, pa.timestamp("ns"), "1970-01-01 00:00:01.000000001"),
     "fine time": (1_000_000_001, pa.time64("ns"), "00:00:01.000000001"),
     "old date": (dt.date(1815, 6, 18), pa.date32(), "1815-06-18"),
+    "far date": (3_000_000, pa.date32(), "10183-09-21"),
+    "negative": (dt.timedelta(hours=-1), pa.duration("us"), "-1 day, 23:00:00"),
     "bytes": (b"\xff\x00", pa.binary(), "0xff00"),
     "category": ("007", pa.dictionary(pa.int32(), pa.string()), "007"),
 }
@@ -72,7 +74,7 @@ def columns_of(path):
 
 
 def kept(source, suffix, *names):
-    run("predict", "m.json", source, "-o", f"out{suffix}", *(word for name in names for word in ("--keep", name)))
+    run("predict", "m.json", source, "-o", f"out{suffix}", *(f"--keep={name}" for name in names))
     columns = columns_of(f"out{suffix}")
     return {name: columns[name] for name in names}
 
@@ -95,10 +97,11 @@ def test_texts(source, suffix):
 def test_typed_values_beside_nulls(suffix):
     table = pa.table({name: pa.array([value, None], kind) for name, (value, kind, _) in TYPED.items()})
     pq.write_table(table.append_column("x", pa.array(["a", "b"])), "in.parquet")
-    columns = kept("in.parquet", suffix, *TYPED)
     if suffix == ".parquet":
+        run("predict", "m.json", "in.parquet", "-o", "out.parquet", *(f"--keep={name}" for name in TYPED))
         assert pq.read_table("out.parquet", columns=list(TYPED)).equals(table)
     else:
+        columns = kept("in.parquet", suffix, *TYPED)
         assert {name: [str(cell), gap] for name, (cell, gap) in columns.items()} == {
             name: [text, None] for name, (_, _, text) in TYPED.items()
         }
@@ -205,3 +208,18 @@ def test_gaps_are_filled_in_the_columns_own_types():
     pq.write_table(table, "in.parquet")
     result = pq.read_table(filled("in.parquet", ".parquet", {name: each[2] for name, each in columns.items()}))
     assert result.equals(pa.table({name: pa.array([a, b], kind) for name, (kind, a, _, b) in columns.items()}))
+
+
+def test_gaps_in_json_are_filled_with_the_types_of_the_other_cells():
+    Path("in.jsonl").write_text('{"id": 1, "n": 1, "flag": false, "day": "2024-01-31"}\n{"id": 2, "n": "NA"}\n')
+    values = {"n": 2.0, "flag": "True", "day": pd.Timestamp(2024, 2, 3)}
+    last = Path(filled("in.jsonl", ".jsonl", values)).read_text().splitlines()[-1]
+    assert last == '{"id": 2, "n": 2, "flag": true, "day": "2024-02-03"}'
+
+
+def test_dates_stay_dates():
+    days = pd.DataFrame({"day": pd.to_datetime(["2024-01-31", None])})
+    assert columns_of(write("t.csv", days)) == {"day": ["2024-01-31", None]}
+    moments = [dt.datetime(2024, 1, 31), dt.datetime(2024, 1, 31, 6), None]
+    write("in.xlsx", pd.DataFrame({"x": "a", "seen": moments}))
+    assert kept("in.xlsx", ".parquet", "seen") == {"seen": moments}
