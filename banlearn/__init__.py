@@ -1,4 +1,4 @@
-"""Learn BAN classifiers: naive Bayes in which each attribute may have one more parent."""
+"""Learn BAN classifiers: naive Bayes in which each attribute may have more parents."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

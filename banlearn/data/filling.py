@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from banlearn.errors import BanlearnError
 
@@ -35,10 +36,11 @@ def _filled_other_frame(X: Any, fills: Fills) -> Any:
 
     frame = narwhals.from_native(X, eager_only=True)
     for j, (rows, values) in fills.items():
-        old = frame[frame.columns[j]]
-        cells = _filled_column(old.to_arrow().to_pandas(integer_object_nulls=True), rows, values).tolist()
-        new = narwhals.new_series(old.name, cells, backend=frame.implementation)
-        frame = frame.with_columns(new if old.is_null().all() else new.cast(old.dtype))
+        name = frame.columns[j]
+        old = frame.select(name).to_arrow()[name]
+        new = pa.array(_filled_column(old.to_pandas(integer_object_nulls=True), rows, values))
+        column = pa.table({name: new if pa.types.is_null(old.type) else new.cast(old.type)})
+        frame = frame.with_columns(narwhals.from_arrow(column, backend=frame.implementation)[name])
     return frame.to_native()
 
 

@@ -3,29 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from banlearn import atomic
 from banlearn.atomic import AnyPath
 from banlearn.counting.partitions import Partitions, is_dask
-from banlearn.data.cells import as_cells
+from banlearn.data.cells import as_cells, plain
 from banlearn.data.chunk import Chunk, as_chunk
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
-from banlearn.estimators.aligning import table_to_predict
+from banlearn.estimators.aligning import aligned, table_to_predict
 from banlearn.estimators.lazy import accuracy, lazily
 from banlearn.estimators.tables import spelling_of
 from banlearn.export.formats import export
 from banlearn.export.model_file import write_model
 from banlearn.export.sql.query import to_sql
+from banlearn.learning.bootstrap import Resampled, bootstrap
+from banlearn.learning.learner import Learner
 from banlearn.model import explanation, questions
 from banlearn.model.model import Model
 from banlearn.model.points import PointScale
@@ -71,6 +74,9 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         for key in ARC_PARAMETERS:
             if isinstance(arcs := parameters.get(key), list):
                 parameters[key] = [tuple(arc) if isinstance(arc, list) else arc for arc in arcs] or ()
+        if isinstance(weights := parameters.get("class_weight"), dict):  # Its keys are text.
+            labels = {str(plain(label)): plain(label) for label in model.classes}
+            parameters["class_weight"] = {labels.get(text, text): weight for text, weight in weights.items()}
         return cls._adopt(cls(**parameters), model)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -84,7 +90,7 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (n_rows,)
             The labels. The class node takes its name.
         sample_weight : array-like of shape (n_rows,), optional
-            Whole weights count as repeated rows. Any others are scaled to a mean of 1.
+            Whole weights count as repeated rows. Any others say how much each row matters, whatever their scale.
 
         Returns
         -------
@@ -95,7 +101,10 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         return self._fit(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs)), spelling_of(X))
 
     @abstractmethod
-    def _fit(self, source: Source, spelling: Spelling | None = None) -> Self: ...
+    def _learner(self, spelling: Spelling | None) -> Learner: ...
+
+    def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
+        return self._adopt(self._learner(spelling).learn(source))
 
     def _adopt(self, model: Model) -> Self:
         """The only place where fitted attributes change, so that a failed fit changes none."""
@@ -358,8 +367,42 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         -------
         DataFrame of shape (n_attributes, n_attributes)
             Symmetric, with zeros on the diagonal.
+
+        Raises
+        ------
+        BanlearnError
+            With several parents or a given `structure`. `bootstrap` then says how sure each arc is.
         """
         return self._fitted().arc_probabilities()
+
+    def bootstrap(
+        self, X: Any, y: Any, n: int = 200, sample_weight: Any = None, verbose: bool | None = None
+    ) -> Resampled:
+        """Refit on resamples of the rows, cut points and selection included, to see how sure the model is.
+
+        The estimator itself doesn't change. `n_jobs` limits the processes, and `random_state` seeds the resamples.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows of the fit.
+        n : int, default=200
+            The number of refits.
+        verbose : bool, optional
+            Whether to show progress on stderr. By default it shows on a terminal and in a notebook.
+
+        Returns
+        -------
+        Resampled
+            With `arc_frequencies`, laid out as `arc_probabilities` is, and `interval(X, level=0.95)`.
+        """
+        if is_dask(X) or is_dask(y):
+            raise BanlearnError("bootstrap needs the rows in one process. Pass X.compute() or a sample.")
+        fitted = self if hasattr(self, "classes_") else clone(self).fit(X, y, sample_weight)
+        schema = fitted.model_.schema
+        chunk = training_chunk(X, y, sample_weight, self.n_jobs)
+        chunk = replace(chunk, table=aligned(fitted, schema.columns, schema.named, chunk.table, schema.columns))
+        return bootstrap(self._learner(fitted.model_.spelling), chunk, schema, n, verbose)
 
     def plot(self, strengths: pd.DataFrame | None = None, ax: "Axes | None" = None) -> "Figure":
         """Draw the network under the class, with any tiers. Needs the `plot` extra.

@@ -24,7 +24,7 @@ def score_structure(
     X : DataFrame or array-like of shape (n_rows, n_columns)
     y : array-like of shape (n_rows,)
     arcs : list of (parent, child)
-        The arcs between attributes, which must form a forest. No arcs is naive Bayes.
+        The arcs between attributes, with any number of parents. No arcs is naive Bayes.
     criterion : str, default="mdl"
         As in `BANClassifier`.
     sample_weight : array-like of shape (n_rows,), optional

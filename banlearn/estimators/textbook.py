@@ -22,7 +22,7 @@ from banlearn.model.records import Spelling
 
 
 class BANClassifier(TextbookParameters, BaseBAN):
-    """Naive Bayes in which each attribute may have one more parent, with the best-scoring structure.
+    """Naive Bayes in which each attribute may have more parents, with the best-scoring structure.
 
     Its tables estimate the data's probabilities. It is made from counts, so it streams and distributes. For the best
     predictions, see `TunedBANClassifier`.
@@ -31,10 +31,18 @@ class BANClassifier(TextbookParameters, BaseBAN):
     ----------
     criterion : {"mdl", "bic", "aic", "loglik", "bdeu", "k2", "jeffreys", "fnml", "mit"}, default="mdl"
         The score. "bic" is "mdl", and "loglik" gives TAN.
+    max_parents : int, default=1
+        The most parents that an attribute may have besides the class. With one, the search is exact. With more, it is
+        exact on small tables, and `structure_.optimal` says whether it was.
+    structure : list of (parent, child), optional
+        Fit just these arcs, with any number of parents, and don't search.
+    max_attributes : int or "auto", optional
+        Keep only this many attributes: those that add most about the class to the ones kept before them. "auto"
+        chooses the number by held-out log loss. The ends of required arcs are always kept.
     penalty : float, default=1.0
         Multiplies the score's complexity term. 0 gives TAN, and inf gives naive Bayes.
     search : {"exact", "greedy", "exhaustive"}, default="exact"
-        "exact" finds the optimum in quadratic time. "exhaustive" takes at most 8 attributes.
+        "exact" is the best search that there is for `max_parents`. The others are for teaching and comparison.
     smoothing : "hierarchical" or float, default="hierarchical"
         Shrink each table toward a simpler one, by leave-one-out likelihood, or add a pseudo-count to each cell.
     calibrate : bool, default=True
@@ -54,6 +62,14 @@ class BANClassifier(TextbookParameters, BaseBAN):
         A column keeps this many of its commonest values, and the rest are pooled.
     required_arcs, forbidden_arcs : list of (parent, child), default=()
         Directed arcs that the structure must have, or must not.
+    allowed_arcs : list of (parent, child), optional
+        Only these directed arcs may be in the structure.
+    tiers : list of lists of column names, optional
+        From the earliest tier on, as in ``[["age", "sex"], ["cough"], ["xray"]]``. No arc points to an earlier tier.
+        Columns in no tier are free.
+    class_weight : dict or "balanced", optional
+        By label, how much a class's rows weigh; 1 by default. "balanced" makes the classes weigh the same. It
+        multiplies the class prior, and a heavy row is still one observation.
     class_prior : array-like or dict, optional
         Class probabilities to use in place of the training rows'; in the order of `classes_`, or by label.
     costs : array-like, DataFrame or dict of dicts, optional
@@ -70,7 +86,7 @@ class BANClassifier(TextbookParameters, BaseBAN):
     Attributes
     ----------
     structure_ : Structure
-        With `arcs`, `mdl`, `log_likelihood`, `n_parameters` and `to_networkx()`.
+        With `arcs`, `optimal`, `mdl`, `log_likelihood`, `n_parameters` and `to_networkx()`.
     model_ : Model
         Everything that was learnt, which the methods here pass on.
     classes_ : ndarray of shape (n_classes,)
@@ -87,8 +103,11 @@ class BANClassifier(TextbookParameters, BaseBAN):
     ['b']
     """
 
+    def _learner(self, spelling: Spelling | None) -> TextbookLearner:
+        return TextbookLearner(**self.get_params(), spelling=spelling)
+
     def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
-        return self._adopt(*TextbookLearner(**self.get_params(), spelling=spelling).learn_and_remember(source))
+        return self._adopt(*self._learner(spelling).learn_and_remember(source))
 
     def _adopt(self, model: Model, memory: Memory | None = None) -> Self:
         self._memory = memory

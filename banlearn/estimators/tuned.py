@@ -2,7 +2,6 @@
 
 from typing import Self
 
-from banlearn.data.sources import Source
 from banlearn.estimators.base import BaseBAN
 from banlearn.learning.parameters import TunedParameters
 from banlearn.learning.tuned import TunedLearner
@@ -13,8 +12,8 @@ from banlearn.model.records import Spelling
 class TunedBANClassifier(TunedParameters, BaseBAN):
     """One BAN, with its arcs, bins and tables tuned for P(class | attributes).
 
-    It makes all its choices from the training rows. It has `BANClassifier`'s methods, but for `partial_fit`, and the
-    same model file and exports. Its tables are tuned to predict, so they aren't estimates of the data's frequencies.
+    It makes all its choices from the training rows. It has `BANClassifier`'s model file and exports. Its tables are
+    tuned to predict, and aren't estimates of the data's frequencies, so it answers only about the class.
 
     Parameters
     ----------
@@ -29,8 +28,10 @@ class TunedBANClassifier(TunedParameters, BaseBAN):
     bins : "auto", "mdl", int or dict, default="auto"
         "auto" cuts finely, then merges the bins that the predictions don't need. The columns that a dict names
         keep the bins that it gives them.
-    special, categorical, numeric, max_levels, required_arcs, forbidden_arcs, class_prior, costs, n_jobs
+    special, categorical, numeric, max_levels, max_attributes, class_prior, class_weight, costs, n_jobs
         As in `BANClassifier`.
+    required_arcs, forbidden_arcs, allowed_arcs, tiers
+        Likewise. An attribute has at most one parent besides the class and the subtype.
     random_state : int or RandomState, optional
         Seeds the inner folds and, on a large table, the sample that is tuned on. None means 0.
     verbose : bool, optional
@@ -45,8 +46,8 @@ class TunedBANClassifier(TunedParameters, BaseBAN):
         As in `BANClassifier`.
     """
 
-    def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
-        return self._adopt(TunedLearner(**self.get_params(), spelling=spelling).learn(source))
+    def _learner(self, spelling: Spelling | None) -> TunedLearner:
+        return TunedLearner(**self.get_params(), spelling=spelling)
 
     def _adopt(self, model: Model) -> Self:
         self.tuning_ = model.tuning

@@ -183,8 +183,8 @@ class Model:
             )
         if self.pair_gains is None:
             raise BanlearnError(
-                "Arc probabilities are a sum over the structures of one parent, so they need a search with "
-                "`max_parents=` 1. With several parents, bootstrap(X, y).arc_frequencies says how sure each arc is."
+                "Arc probabilities are a sum over the structures of one parent, so they can't be had with "
+                "`max_parents=` above 1, or with `structure=`. Use bootstrap(X, y).arc_frequencies."
             )
         directed = arc_posteriors(self.constraints.payoffs(self.pair_gains))
         return pd.DataFrame(np.minimum(directed + directed.T, 1), names, names)

@@ -94,8 +94,8 @@ def _level_probabilities(model: Model, findings: Findings, i: int) -> np.ndarray
 
 def _normalised(logs: np.ndarray) -> np.ndarray:
     """The probabilities along the first axis, with the others summed out."""
-    chances = np.exp(logs - logs.max()).reshape(len(logs), -1).sum(1)
-    return chances / chances.sum()
+    by_level = np.logaddexp.reduce(logs.reshape(len(logs), -1), 1)
+    return np.exp(by_level - np.logaddexp.reduce(by_level))
 
 
 def _costs(schema: Schema, given: Any) -> np.ndarray:

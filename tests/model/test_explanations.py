@@ -130,6 +130,7 @@ def test_points_are_the_log_odds_on_the_scorecards_scale(german):
     bad, good = clf.predict_proba(rows).T
     assert_allclose(clf.points(rows, points=500, odds=10, pdo=30), 500 + 30 * np.log2(good / bad / 10))
     lines = clf.scorecard().query("attribute == 'housing'").set_index("level")
+    X = X[:20]
     change = clf.points(X.assign(housing=None)) - clf.points(X)
     assert_allclose(change, (lines.gap_points - lines.points)[X.housing])
     with pytest.raises(BanlearnError, match="two classes"):

@@ -29,7 +29,7 @@ def joint_by_enumeration(clf):
 @given(seeds, st.sampled_from([None, "gaps", "patterns"]))
 def test_query_and_next_test_equal_brute_force(seed, subtypes):
     X, y = random_table(seed)
-    clf = with_random_subtypes(BANClassifier("loglik").fit(X, y), subtypes, seed)
+    clf = with_random_subtypes(BANClassifier("loglik", calibrate=False).fit(X, y), subtypes, seed)
     findings = with_gaps(X[:1], 0.6, seed).iloc[0].dropna().to_dict()
     at = [clf.probability_table(c).columns.get_loc(findings[c]) if c in findings else slice(None) for c in X]
     joint = joint_by_enumeration(clf)[:, *at]
