@@ -19,9 +19,8 @@ from banlearn.report.holdout import evaluate_holdout
 def open_holdout(
     model: Model, table: str, target: str | None, weight: str | None, reading: dict[str, Any]
 ) -> Iterator[PredictionFile]:
-    options = ReadOptions(
-        target or model.schema.target.name, model=model, numeric=[weight] if weight else [], **reading
-    )
+    target = target or model.schema.target.name
+    options = ReadOptions(target, model=model, numeric=[weight] if weight else [], **reading)
     with PredictionFile.open(table, options) as file:
         if not file.n_rows:
             raise BanlearnError(f"{table} has no rows.")

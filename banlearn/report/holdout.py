@@ -1,6 +1,7 @@
 """Judge a fitted model on rows whose classes are known."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,14 +39,16 @@ def evaluate_holdout(
     class_codes, cautions = _class_codes(model, labels)
     rows = Rows(codes, model.schema.n_levels, class_codes, len(model.classes), weights)
     judged = np.flatnonzero((rows.labels != GAP) & (rows.row_weights > 0))
+    if not len(judged):
+        raise BanlearnError("Every row with a class has a weight of 0.")
     rows, probabilities = rows.take(judged), probabilities[judged]
+    outcomes = Outcomes(model.classes, rows.labels, model.costs, positive, rows.weights)
     if model.counts is not None:
         cautions += leak_notices(model.schema, model.counts)
-        if seems_trained_on(rows, model.counts):
+        if seems_trained_on(replace(rows, weights=outcomes.row_weights), model.counts):
             cautions.append(TRAINING_ROWS)
     for caution in cautions:
         warn(caution)
-    outcomes = Outcomes(model.classes, rows.labels, model.costs, positive, rows.weights)
     by_model = {"tuned BAN" if model.tuning else "BAN": probabilities, "prior alone": outcomes.guess()}
     return evaluation(by_model, outcomes) | {"curves": curves(probabilities, outcomes), "cautions": cautions}
 
