@@ -15,7 +15,7 @@ from banlearn.data.codes import GAP, code_type
 from banlearn.data.rows import Rows
 from banlearn.forest import Forest
 
-SECONDS_PER_ROW = 2e-9  # about what numpy takes to count a row of one family in a batch
+SECONDS_PER_ROW = 2e-9  # numpy takes about this long to count a row of one family in a batch.
 
 
 def naive_families(counts: Counts) -> list[np.ndarray]:

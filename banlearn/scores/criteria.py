@@ -103,8 +103,8 @@ COMPLEXITY: dict[str, Callable[[np.ndarray, Sizes, "Score"], np.ndarray | float]
     "fnml": fnml,
     "mit": mit,
 }
-SYMMETRIC = (mdl, aic, loglik, bdeu)  # an arc gains the same in both directions
-PER_PARAMETER = (mdl, aic, loglik)  # every parameter costs the same, which lets the search skip large families
+SYMMETRIC = (mdl, aic, loglik, bdeu)  # An arc gains the same in both directions.
+PER_PARAMETER = (mdl, aic, loglik)  # Every parameter costs the same, so the search can skip large families.
 
 
 @dataclass(frozen=True)

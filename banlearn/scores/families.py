@@ -16,7 +16,7 @@ from banlearn.counting.kernels import has_gaps
 from banlearn.data.rows import Rows
 from banlearn.scores.criteria import Score
 
-MAX_PARENTS_WITH_GAPS = 12  # the best order of joining takes a count for each subset of them
+MAX_PARENTS_WITH_GAPS = 12  # Finding the best order of joining takes a count for each subset of them.
 
 
 def family_gain(rows: Rows, parents: Sequence[int], child: int, score: Score) -> float:

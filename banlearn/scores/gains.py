@@ -20,7 +20,7 @@ def gain_matrix(counts: Counts, score: Score, threads: int = 1) -> np.ndarray:
     def fill(bands: tuple[int, int]) -> None:
         g, h = bands
         if g == h and len(counts.bands[g]) == 1:
-            return  # a band of one has no pair, and an attribute of many levels against itself would be huge
+            return  # A band of one has no pair, and an attribute of many levels against itself would be huge.
         n = counts.block(g, h)
         forward = score.gain(n, n_rows)
         if g != h:

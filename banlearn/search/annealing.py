@@ -11,9 +11,9 @@ from banlearn.search.offers import Offers, Parents
 HOT = 0.3
 WARM = 0.03
 COLD = 0.002
-TIES = 1e-9  # nats: a temperature that only chooses among equally good places
-SWEEPS = 50  # in each run
-MOST_ANNEALED = 200  # with more attributes, runs of this length seldom beat a plain climb
+TIES = 1e-9  # In nats. This temperature only chooses among equally good places.
+SWEEPS = 50
+MOST_ANNEALED = 200  # With more attributes, runs of so many sweeps seldom beat a plain climb.
 
 
 def annealed_order(offers: Sequence[Offers], start: list[int], rng: np.random.Generator) -> list[int]:
@@ -58,7 +58,7 @@ class Order:
 
     def reset(self, nodes: list[int]) -> None:
         self.nodes = np.array(nodes)
-        self._positions = np.append(np.argsort(nodes), -1)  # the extra entry is for the padding of short sets
+        self._positions = np.append(np.argsort(nodes), -1)  # The extra entry is for the padding of short sets.
         for node in nodes:
             self._count_late(node)
 
@@ -92,7 +92,7 @@ class Order:
         """Put the node in a place drawn with a probability proportional to exp(the total gain there / temperature)."""
         children, holds = self._children[node], self._holds[node]
         position = self._positions[node]
-        self._positions[self.nodes[position + 1 :]] -= 1  # the positions of the others, with the node taken out
+        self._positions[self.nodes[position + 1 :]] -= 1  # The node is taken out, and the others close up.
         late_if_first = self._late[children] - holds * (self._positions[children] < position)[:, None]
         with_node = self._gains[children, late_if_first.argmin(1)]
         without_node = self._gains[children, (late_if_first + holds).argmin(1)]

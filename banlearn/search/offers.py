@@ -9,7 +9,7 @@ import numpy as np
 from banlearn.graph import Dag
 from banlearn.search.best import GRID
 
-Parents = tuple[int, ...]  # in increasing order
+Parents = tuple[int, ...]  # They are in increasing order.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Offers:
         for parents, gain in self._gain_of.items():
             gains.setdefault(renumbered(parents), gain)
             if required in gains:
-                break  # every order permits this set, so no later one is ever taken
+                break  # Every order permits this set, so no later one is ever taken.
         return Offers(list(gains), np.array(list(gains.values())))
 
 

@@ -17,11 +17,11 @@ from banlearn.scores.families import MAX_PARENTS_WITH_GAPS, family_gain, gain_fr
 from banlearn.scores.information import log_likelihood
 from banlearn.search.offers import Offers, Parents
 
-LEAST_GAIN = 1e-6  # nats; a set that beats its subsets by less has done so by rounding error
-CELLS_PER_FAMILY = 500  # scoring this many cells takes about as long as counting one family
-BEAM = 8  # where not all sets of a size can be extended, this many of the best are
-BEST_IN_ORDER = 2  # and later this many of the best that an order permits
-BLOCK_CODES = 2**24  # bases × rows: each base in a block takes a column of codes
+LEAST_GAIN = 1e-6  # In nats. A set that beats its subsets by less has done so by rounding error.
+CELLS_PER_FAMILY = 500  # Scoring this many cells takes about as long as counting one family.
+BEAM = 8  # Where not all sets of a size can be extended, this many of the best are.
+BEST_IN_ORDER = 2  # Later, this many of the best sets of each size that an order permits are extended.
+BLOCK_CODES = 2**24  # Bases × rows. Each base in a block takes a column of codes.
 
 
 class ParentSets:
@@ -48,13 +48,15 @@ class ParentSets:
         self._bands = [np.array(band) for band in bands.values()]
         alone = family_counts(rows, (), child)[:, None]
         self._n_rows = rows.class_counts().sum()
-        self._entropy = -float(log_likelihood(alone))  # no parents can explain more than this
-        self._gains: dict[Parents, np.ndarray] = {}  # of each base with each candidate; −inf where not scored
-        self._best_within: dict[Parents, np.ndarray] = {}  # the same, for the best of that set's subsets and itself
+        self._entropy = -float(log_likelihood(alone))  # No parents can explain more than this.
+        # _gains[base][k] is the gain of the base with the k-th candidate, or −inf if that set wasn't worth scoring.
+        # _best_within[base][k] is the best gain of that set or any subset that has the required parents.
+        self._gains: dict[Parents, np.ndarray] = {}
+        self._best_within: dict[Parents, np.ndarray] = {}
         self._offered = {required: family_gain(rows, required, child, score)}
         self._max_parents = min(max_parents, len(self._candidates))
-        self.room = self._max_parents - len(required)  # how many parents may be added
-        self.met_limit = False  # whether a set that might have been the best was too large to score
+        self.room = self._max_parents - len(required)  # So many parents may be added.
+        self.met_limit = False  # It turns true if a set that might be the best is too large to score.
 
     def offers(self) -> Offers:
         return Offers.of(self._offered)
@@ -155,7 +157,7 @@ class ParentSets:
         too_large = combinations * own_levels > min(limits.MAX_STEP_CELLS, limits.MAX_TABLE_CELLS / n_classes)
         if len(self._with_gaps.intersection(base)) >= MAX_PARENTS_WITH_GAPS:
             too_large[[self._places[parent] for parent in self._with_gaps]] = True
-        if base and (worth & too_large).any():  # a single parent has the limit on pairs, which the table has passed
+        if base and (worth & too_large).any():  # One parent falls under the limit on pairs instead.
             self.met_limit = True
             worth &= ~too_large
         return worth

@@ -17,6 +17,7 @@ from banlearn.counting.row_counts import RowCounts
 from banlearn.data.rows import Rows
 from banlearn.errors import BanlearnError
 from banlearn.graph import Dag
+from banlearn.inference.plan import is_tractable
 from banlearn.progress import report
 from banlearn.scores.criteria import Score
 from banlearn.scores.gains import gain_matrix, mutual_information
@@ -26,18 +27,19 @@ from banlearn.search.offers import best_network_in, total_gain
 from banlearn.search.orders import best_order
 from banlearn.search.parent_sets import LEAST_GAIN, ParentSets
 from banlearn.search.subsets import MOST_ATTRIBUTES
-from banlearn.search.tractable import is_tractable, tractable_network
+from banlearn.search.tractable import tractable_network
 from banlearn.threads import thread_map
 
-MAX_ATTRIBUTES = 5_000  # a sweep over an order takes quadratic time
-MAX_CODES = 2**30  # rows × attributes, which are all held in memory at a byte or two each
+MAX_ATTRIBUTES = 5_000  # A sweep over an order takes quadratic time.
+MAX_CODES = 2**30  # Rows × attributes. All are held in memory, at a byte or two each.
 
-CANDIDATES = 50  # an attribute's parents come from this many others: those that gain most as its only parent
-ROUNDS = 4  # of searching the orders and scoring what they suggest; more seldom gain anything
-# Every set is scored while the work, in families with small tables, is within an allowance. Each takes 10 to 100 µs.
-PROOF_ALLOWANCE = 200_000  # where the attributes are few enough for a proof
+CANDIDATES = 50  # An attribute's parents come from this many others: those that gain most as its only parent.
+ROUNDS = 4  # Each scores what the last order suggests, and searches the orders. More seldom gain anything.
+# Every set is scored while the work is within an allowance, counted in families with small tables. It is a few seconds'
+# worth where the attributes are few enough for a proof, and less where they aren't.
+PROOF_ALLOWANCE = 200_000
 ALLOWANCE = 25_000
-MERGED_SHARE = 0.8  # weights slow the counting, so equal rows are merged only if that leaves at most this share
+MERGED_SHARE = 0.8  # Weights slow the counting, so equal rows are merged only if that leaves at most this share.
 
 
 class Found(NamedTuple):
@@ -76,9 +78,9 @@ def best_network(
     seed: int = 0,
     threads: int = 1,
 ) -> Found:
-    """The best network found among those whose inference is within the limit, as the required arcs' must be.
+    """The best network found among those whose inference is within the limit. The required arcs must be within it.
 
-    It is the best network with one parent each, unless another costs less.
+    The result is the best network with one parent each, unless another costs less.
     """
     size = len(rows.n_levels)
     required = Dag.of_arcs(constraints.required, [""] * size)
@@ -91,13 +93,14 @@ def best_network(
         start = best.best_dag(constraints.payoffs(gains), mutual_information(counts))
 
     constraints.rule_out(gains)
-    gains[np.array(rows.n_levels) == 1] = -inf  # a constant tells its children nothing
+    gains[np.array(rows.n_levels) == 1] = -inf  # A constant tells its children nothing.
     rows = _merged_if_that_pays(rows)
     sets = [
         ParentSets(rows, score, i, required.parents[i], [*_candidates(gains[:, i]), *start.parents[i]], max_parents)
         for i in range(size)
     ]
-    all_scored = _grow(sets, _allowance(search, size), threads) and np.isfinite(gains).sum(0).max() <= CANDIDATES
+    all_are_candidates = np.isfinite(gains).sum(0).max() <= CANDIDATES
+    all_scored = _grow(sets, _allowance(search, size), threads) and all_are_candidates
 
     rng = np.random.default_rng(seed)
     order = start.order
@@ -116,7 +119,8 @@ def best_network(
         cut_down = [tractable_network(offers, each, rows.n_levels) for each in (order, start.order)]
         dag = max(cut_down, key=lambda each: total_gain(offers, each))
         optimal = False
-    return Found(dag if total_gain(offers, dag) > total_gain(offers, start) + LEAST_GAIN else start, bool(optimal))
+    beats_start = total_gain(offers, dag) > total_gain(offers, start) + LEAST_GAIN
+    return Found(dag if beats_start else start, bool(optimal))
 
 
 def _merged_if_that_pays(rows: Rows) -> Rows:

@@ -13,7 +13,7 @@ import numpy as np
 
 from banlearn.search.offers import Offers
 
-MOST_ATTRIBUTES = 20  # each more doubles the time and memory, which here are about half a second and 100 MB
+MOST_ATTRIBUTES = 20  # These take about half a second and 100 MB, and each more doubles both.
 
 
 def optimal_order(offers: Sequence[Offers]) -> list[int]:

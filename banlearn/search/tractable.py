@@ -2,19 +2,14 @@
 
 from collections.abc import Sequence
 
-from banlearn import limits
 from banlearn.graph import Dag
-from banlearn.inference.plan import largest_step
+from banlearn.inference.plan import is_tractable
 from banlearn.progress import report
 from banlearn.search.offers import Offers, Parents
 
-PLANNED_ATTRIBUTES = 100_000  # over all trials: a few seconds of planning inference
+PLANNED_ATTRIBUTES = 100_000  # Trials × attributes. Planning inference for so many takes a few seconds.
 
 Change = tuple[int, Parents]  # an attribute, and its new parents
-
-
-def is_tractable(dag: Dag, n_levels: Sequence[int]) -> bool:
-    return largest_step(dag, n_levels) <= limits.MAX_STEP_CELLS
 
 
 def tractable_network(offers: Sequence[Offers], order: list[int], n_levels: Sequence[int]) -> Dag:
@@ -23,7 +18,7 @@ def tractable_network(offers: Sequence[Offers], order: list[int], n_levels: Sequ
     The changes are tried all at once, best first. A batch that fails is split in two.
     """
     dag = _with_linked_parents(offers, order)
-    if not is_tractable(dag, n_levels):  # required parents need not be linked
+    if not is_tractable(dag, n_levels):  # Required parents need not be linked.
         dag = Dag(tuple(each.required for each in offers))
     batches = [_improvements(offers, order, dag)]
     n_trials = PLANNED_ATTRIBUTES // len(dag)
@@ -62,7 +57,10 @@ def _improvements(offers: Sequence[Offers], order: list[int], dag: Dag) -> list[
     earlier: set[int] = set()
     for node in order:
         present = offers[node].gain(dag.parents[node])
-        for parents in {len(parents): parents for parents in [*offers[node].within(earlier)][::-1]}.values():
+        best_by_size: dict[int, Parents] = {}
+        for parents in offers[node].within(earlier):
+            best_by_size.setdefault(len(parents), parents)
+        for parents in best_by_size.values():
             rises[node, parents] = offers[node].gain(parents) - present
         earlier.add(node)
     return sorted((change for change in rises if rises[change] > 0), key=rises.__getitem__, reverse=True)
