@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from banlearn import BanlearnError, limits, progress
 from banlearn.data.rows import Rows
-from banlearn.inference.plan import largest_step
+from banlearn.inference.plan import is_tractable
 from banlearn.scores.criteria import Score
 from banlearn.scores.families import family_gain
 from banlearn.search import several
@@ -181,11 +181,11 @@ def test_no_proof_is_claimed_where_sets_were_left_out(monkeypatch, name, value):
 def test_inference_stays_within_the_limit_and_beats_one_parent(monkeypatch, limit, required):
     rows = planted_rows(np.random.default_rng(4), 12, 400, most_levels=2)
     score, constraints = Score("loglik"), Constraints(required)
-    assert largest_step(best_network(rows, score, constraints, 3).dag, rows.n_levels) > limit
+    unlimited = best_network(rows, score, constraints, 3).dag
     one_parent = gain_of(best_network(rows, score, constraints, 1).dag, rows, score)
     monkeypatch.setattr(limits, "MAX_STEP_CELLS", limit)
     dag, optimal = best_network(rows, score, constraints, 3)
-    assert largest_step(dag, rows.n_levels) <= limit and not optimal
+    assert is_tractable(dag, rows.n_levels) and not is_tractable(unlimited, rows.n_levels) and not optimal
     assert set(required) <= set(dag.arcs)
     assert gain_of(dag, rows, score) > one_parent if limit >= 8 else dag.most_parents == 1
 
