@@ -129,7 +129,9 @@ class Model:
         log_prior = self.log_class_prior[:, None]
         return log_prior + (scores - log_prior) / divisors
 
-    def in_runs(self, function: RunFunction, evidence: Evidence, width: int, n_jobs: int | None = None) -> np.ndarray:
+    def in_runs(
+        self, function: RunFunction, evidence: Evidence, width: int, n_jobs: int | None = None, keeping: bool = False
+    ) -> np.ndarray:
         """results[n, width], from runs of rows. Each goes with the smallest network that is exact about its classes."""
         parts: list[tuple[Network, Selection]] = [(self.network, ALL_ROWS)]
         if self.network.for_complete_rows is not self.network:
@@ -141,7 +143,7 @@ class Model:
         runs = (
             (network, run, places if rows is ALL_ROWS else rows[places])  # type: ignore[index]
             for network, rows in parts
-            for places, run in evidence.take(rows).runs(network)
+            for places, run in evidence.take(rows).runs(network, keeping)
         )
         results = np.empty((evidence.n_rows, width))
         threads = thread_count(n_jobs, evidence.n_rows * len(evidence.codes))

@@ -6,16 +6,18 @@ rows. In a plain BAN's complete row, that gives the mean log-odds over the value
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from banlearn.data.codes import GAP
 from banlearn.data.options import is_whole
 from banlearn.errors import BanlearnError
-from banlearn.inference.engine import collect
+from banlearn.inference.engine import Messages, collect
 from banlearn.inference.evidence import Evidence, Selection
-from banlearn.inference.factors import Factor
+from banlearn.inference.factors import Factor, log
 from banlearn.inference.network import Network
 from banlearn.limits import MAX_ATTRIBUTES
 from banlearn.model.deciding import best_classes, best_others
@@ -76,15 +78,20 @@ def falls(model: Model, evidence: Evidence, pairs: np.ndarray) -> np.ndarray:
             first, second = np.take_along_axis(model.class_scores(joint, divisors), pairs[rows].T, 0)
             return first - second
 
-        joint = collect(network, run)
-        actual = log_odds(joint)
+        messages = Messages(network, run)
+        beliefs = messages.marginals(np.ones_like(messages.joint))
+        actual = log_odds(messages.joint)
         results = np.zeros((len(shares), run.n_rows))
         for i, factors in _factors_by_attribute(network).items():
             typical = {factor: _with_typical(factor, i, shares[i]) for factor in factors}
-            results[i] = (run.codes[i] >= 0) * (actual - log_odds(_joint_with(typical, i, network, run, joint)))
+            changes = (_change(after - before, i, run, beliefs) for before, after in typical.items())
+            joint = reduce(np.add, changes, messages.joint)
+            if network.dag.most_parents > 1:
+                _redo_rows_with_several_gaps(joint, typical, i, network, run)
+            results[i] = (run.codes[i] != GAP) * (actual - log_odds(joint))
         return results.T
 
-    return model.in_runs(of_run, evidence, len(shares))
+    return model.in_runs(of_run, evidence, len(shares), keeping=True)
 
 
 def _factors_by_attribute(network: Network) -> dict[int, list[Factor]]:
@@ -100,11 +107,28 @@ def _with_typical(factor: Factor, i: int, shares: np.ndarray) -> Factor:
     return replace(factor, logs=np.broadcast_to(factor.mean_over(i, shares).over(factor.variables), factor.logs.shape))
 
 
-def _joint_with(new: dict[Factor, Factor], i: int, network: Network, run: Evidence, joint: np.ndarray) -> np.ndarray:
-    """The rows' joint with new factors for attribute i. Only a row with a gap in those needs the engine again."""
-    joint = joint + sum((after - before).entries(run.codes) for before, after in new.items())
-    rows = np.flatnonzero(run.has_gap_in({j for factor in new for j in factor.variables}) & (run.codes[i] >= 0))
+def _change(difference: Factor, i: int, run: Evidence, beliefs: dict[int, np.ndarray]) -> np.ndarray:
+    """What a difference in one of attribute i's factors adds to the joint[c, h, n].
+
+    Where another of its variables is a gap, that is ln E[exp(difference)] under what the row makes one believe of the
+    gap. These changes add up if the gaps around i are independent, as they are in a forest.
+    """
+    change = difference.entries(run.codes)
+    for j in (beliefs.keys() & difference.variables) - {i}:
+        rows = np.flatnonzero(run.gaps[j])
+        codes = {k: run.codes[k][rows] for k in difference.variables if k != j}
+        ratios = np.exp(difference.over([j, *codes]))[..., *codes.values()]
+        change = np.broadcast_to(change, (*beliefs[j].shape[:2], run.n_rows)).copy()
+        change[..., rows] = log(np.einsum("chxk,chxk->chk", beliefs[j], ratios))
+    return change
+
+
+def _redo_rows_with_several_gaps(
+    joint: np.ndarray, new: dict[Factor, Factor], i: int, network: Network, run: Evidence
+) -> None:
+    """With several parents, the changes around attribute i depend on each other if two of them hold a gap."""
+    gaps = [run.gaps[j] for factor in new for j in factor.variables if j in run.gaps and j != i]
+    rows = np.flatnonzero((sum(gaps) > 1) & (run.codes[i] != GAP))
     if len(rows):
         tables, tilts = ([new.get(factor, factor) for factor in each] for each in (network.tables, network.tilts))
         joint[..., rows] = collect(replace(network, tables=tables, tilts=tilts), run.take(rows))
-    return joint

@@ -86,9 +86,9 @@ def test_in_a_complete_row_a_fall_is_from_the_mean_over_the_other_values(seed):
         assert_allclose(found[:, i], log_odds(clf.predict_proba(X[:4])) - shares @ others, atol=1e-9)
 
 
-@given(seeds, kinds)
-def test_falls_with_gaps_and_subtypes_equal_brute_force(seed, kind):
-    clf, X = random_model(seed, kind)
+@given(seeds, kinds, st.sampled_from([1, 3]))
+def test_falls_with_gaps_and_subtypes_equal_brute_force(seed, kind, most_parents):
+    clf, X = random_model(seed, kind, most_parents)
     model, network = clf.model_, clf.model_.network
     found = falls(model, model.evidence(clf._table(X)), np.tile([1, 0], (len(X), 1)))
     i = seed % X.shape[1]
