@@ -1,7 +1,7 @@
 """Put values into the gaps of a stored column, in the column's own type or spelling."""
 
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -33,6 +33,8 @@ def _like(value: Any, types: set[type], conversion: Conversion) -> Any:
     """The value, for a column whose other cells have those types."""
     if types == {str}:
         return _spelt(value, conversion)
+    if types == {date} and isinstance(value, datetime):
+        return value.date()
     if types == {bool} and value in ("True", "False"):
         return value == "True"
     return plain(value) if isinstance(value, float) else value

@@ -223,3 +223,9 @@ def test_dates_stay_dates():
     moments = [dt.datetime(2024, 1, 31), dt.datetime(2024, 1, 31, 6), None]
     write("in.xlsx", pd.DataFrame({"x": "a", "seen": moments}))
     assert kept("in.xlsx", ".parquet", "seen") == {"seen": moments}
+
+
+def test_a_gap_among_a_workbooks_dates_gets_a_date():
+    write("in.xlsx", pd.DataFrame({"id": [1, 2], "day": [dt.date(2024, 1, 31), None]}))
+    result = filled("in.xlsx", ".csv", {"day": pd.Timestamp(2024, 2, 3, 12)})
+    assert columns_of(result)["day"] == ["2024-01-31", "2024-02-03"]
