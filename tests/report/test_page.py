@@ -234,15 +234,16 @@ def test_the_slider_tells_what_each_threshold_does(opened):
 
     def sentence(threshold):
         flagged = chances >= threshold
-        return f"you flag {100 * flagged.mean():.0f} in 100 cases, and catch {flagged[is_bad].mean():.0%} of those with class = bad"
+        caught = f"{flagged[is_bad].mean():.0%} of those with class = bad"
+        return f"you flag {100 * flagged.mean():.0f} in 100 cases, and catch {caught}"
 
     usual = round(clf.query({})["bad"], 2)
-    assert f"Flag a case at {usual:.0%} or more. Then {sentence(usual)}" in text_of(page, "#in-short")
+    assert f"probability of bad is {usual:.0%} or more. Then {sentence(usual)}" in text_of(page, "#in-short")
     for _ in range(10):
         page.press("#threshold-slider", "ArrowRight")
     assert f"At {usual + 0.1:.0%} {sentence(usual + 0.1)}" in text_of(page, "#threshold-outcome")
     page.locator("#threshold-rows tr", has_text=re.compile(r"^\s*70%")).click()
-    assert f"{sentence(0.7)}. Of those flagged, {is_bad[chances >= 0.7].mean():.0%}" in text_of(
+    assert f"{sentence(0.7)}. A flag is right {is_bad[chances >= 0.7].mean():.0%}" in text_of(
         page, "#threshold-outcome"
     )
     page.select_option("#threshold-class", label="good")
@@ -252,7 +253,7 @@ def test_the_slider_tells_what_each_threshold_does(opened):
 def test_costs_set_the_threshold_and_the_decision(opened):
     clf, X, y = held_out(BANClassifier(costs=[[0, 4], [1, 0]]), *load_data("german"))
     page = opened(clf, X, y, positive="bad")
-    assert "Flag a case at 20% or more" in text_of(page, "#in-short")
+    assert "is 20% or more" in text_of(page, "#in-short")
     assert f"you flag {100 * (clf.predict(X) == 'bad').mean():.0f} in 100" in text_of(page, "#in-short")
     assert page.inner_text("#decision") == "bad"
 
@@ -328,6 +329,12 @@ def test_a_level_shows_every_class_in_order_and_doubts_few_rows(opened):
     assert f"c {clf.effect('size').loc['1', 'effect(c)']:+.2f} only 2 rows" in rare and "few rows" in rare
     assert all(f"{label} {clf.effect('size').loc['2', f'effect({label})']:+.2f}" in common for label in "abc")
     assert "few" not in common and "only" not in common
+
+
+def test_a_large_effect_that_rests_on_two_rows_is_marked(opened):
+    X = pd.DataFrame({"origin": ["abroad"] * 40 + ["home"] * 400})
+    page = opened(BANClassifier().fit(X, ["bad"] * 2 + ["good"] * 38 + ["bad", "good"] * 200))
+    assert page.locator("#effects .doubt").all_inner_texts() == ["only 2 rows not good"]
 
 
 def test_subtypes_are_grouped_by_class(opened):

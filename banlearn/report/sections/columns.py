@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from math import inf
+from math import inf, log
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from banlearn.report.effects import EffectTables
 
 FEW_ROWS = 20  # A rate among fewer rows is uncertain by over 20 points either way.
 FEW_ROWS_OF_CLASS = 5  # One row more or less would move an effect that rests on fewer.
+LARGE_EFFECT = log(2)  # It doubles or halves the odds.
 MOST_CLASSES = 30  # With more, a level lists only those that it is most for and against.
 
 
@@ -40,6 +41,13 @@ class Level:
     @property
     def is_doubtful(self) -> bool:
         return self.rows < FEW_ROWS
+
+    @property
+    def few_exceptions(self) -> float | None:
+        """The rows that go against a large effect on the positive class, if its size rests on just a few of them."""
+        [own] = self.by_class
+        exceptions = own.rows if own.effect < 0 else self.rows - own.rows
+        return exceptions if exceptions < FEW_ROWS_OF_CLASS and abs(own.effect) > LARGE_EFFECT else None
 
 
 @dataclass(frozen=True)

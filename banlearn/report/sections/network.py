@@ -39,6 +39,7 @@ class NetworkSection:
     linked: list[Column]  # Each comes after its parents.
     unlinked: list[Column]
     curves: list[Curve]  # The largest gain comes first.
+    parents: dict[str, list[str]]
     fills: dict[str, str]
     tiers: dict[str, list[str]]
     subtypes_heading: str | None
@@ -55,6 +56,7 @@ class NetworkSection:
             linked=linked,
             unlinked=unlinked,
             curves=_curves(diagram.arcs, linked),
+            parents={name: list(diagram.graph.predecessors(name)) for name in diagram.graph},
             fills={column.name: shade(column.importance, most_important) for column in columns},
             tiers=diagram.tiers if any(diagram.tiers) else {},
             subtypes_heading=summary.subtypes_heading(model) if diagram.hidden else None,

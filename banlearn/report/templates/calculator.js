@@ -64,6 +64,7 @@ function showTests({ probabilities, information }) {
   useful.sort((one, other) => nats(other) - nats(one));
   const rows = useful.slice(0, SHOWN_TESTS).map((field) => {
     const row = barRow("test-row", field.name, nats(field), nats(field) / doubt);
+    row.querySelector("i").style.width = `${(100 * nats(field)) / nats(useful[0])}%`;
     row.addEventListener("click", () => goTo(field));
     return row;
   });

@@ -2,7 +2,7 @@
 "use strict";
 
 const LEAST_SHOWN_SHARE = 0.001;
-const LONG_WORD = /\S{13}/;
+const LONG_WORDS = /(\S{13,})/;
 const JOINTS = /(?<=[_/.:])(?=\p{L})|(?<=\p{Ll})(?=\p{Lu})/u;
 
 const byId = (id) => document.getElementById(id);
@@ -16,15 +16,21 @@ function percent(chance) {
   return chance > 1 - LEAST_SHOWN_SHARE ? `>${plain(1 - LEAST_SHOWN_SHARE)}` : plain(chance);
 }
 
-// Let long names such as first_payment_date wrap between their words, and not inside one.
+// A name such as first_payment_date stays whole if a line can hold it, and otherwise wraps between its words.
+function breakable(name) {
+  const span = Object.assign(document.createElement("span"), { className: "whole" });
+  const pieces = name.split(JOINTS).flatMap((piece) => [document.createElement("wbr"), piece]);
+  span.append(...pieces.slice(1));
+  return span;
+}
+
 function allowBreaks(root) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   const texts = [];
   while (walker.nextNode()) texts.push(walker.currentNode);
   for (const text of texts) {
-    if (!LONG_WORD.test(text.data) || text.parentElement.closest("script, select, svg")) continue;
-    const pieces = text.data.split(JOINTS).flatMap((piece) => [document.createElement("wbr"), piece]);
-    text.replaceWith(...pieces.slice(1));
+    if (!LONG_WORDS.test(text.data) || text.parentElement.closest("script, select, svg, .whole")) continue;
+    text.replaceWith(...text.data.split(LONG_WORDS).map((part) => (LONG_WORDS.test(part) ? breakable(part) : part)));
   }
 }
 

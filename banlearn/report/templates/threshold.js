@@ -1,7 +1,9 @@
 // The threshold's slider, and what each threshold does on the holdout.
 "use strict";
 
-const ROUND_THRESHOLDS = [0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9]; // The table has these, the suggested one and the chosen one.
+// The table has the suggested threshold, the chosen one, and those of these that aren't many times below the suggested.
+const ROUND_THRESHOLDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9];
+const MOST_TIMES_BELOW = 7;
 
 const curves = embedded("threshold-data");
 const slider = byId("threshold-slider");
@@ -20,6 +22,7 @@ function figuresAt(c, k) {
   const baseRate = curves.cases[c] / sum(curves.cases);
   const precision = caught / flagged;
   return {
+    anyFlagged: flagged > 0,
     label: classChoice.querySelector(`[value="${c}"]`).text,
     threshold: `${Number((100 * threshold).toFixed(1))}%`,
     flagged: inHundred(flagged / sum(curves.cases)),
@@ -33,6 +36,7 @@ function figuresAt(c, k) {
 
 function fillIn(root, figures) {
   for (const element of root.querySelectorAll("[data-figure]")) element.textContent = figures[element.dataset.figure];
+  for (const element of root.querySelectorAll("[data-if-flagged]")) element.hidden = !figures.anyFlagged;
   allowBreaks(root);
 }
 
@@ -52,8 +56,8 @@ function showThreshold(chosen) {
   slider.ariaValueText = figures.threshold;
   fillIn(byId("threshold-outcome"), figures);
   fillIn(byId("threshold-advice"), figuresAt(c, curves.suggested[c]));
-  byId("when-flagged").hidden = !curves.flagged[c][chosen];
-  const isListed = (k) => k === chosen || k === curves.suggested[c] || ROUND_THRESHOLDS.includes(curves.thresholds[k]);
+  const round = ROUND_THRESHOLDS.filter((each) => each * MOST_TIMES_BELOW > curves.thresholds[curves.suggested[c]]);
+  const isListed = (k) => k === chosen || k === curves.suggested[c] || round.includes(curves.thresholds[k]);
   const listed = range(curves.thresholds.length).filter(isListed);
   byId("threshold-rows").replaceChildren(...listed.map((k) => thresholdRow(c, k)));
 }
