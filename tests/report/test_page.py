@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from banlearn import BANClassifier, DataWarning, TunedBANClassifier
+from banlearn import BANClassifier, DataWarning, TunedBANClassifier, load
 from banlearn.report.page import percent
 from banlearn.report.sections.calculator import network_data
 from tests import networks
-from tests.support import brute_force_posterior, load_data, loans, parity_table, random_model, with_gaps
+from tests.support import ROOT, brute_force_posterior, load_data, loans, parity_table, random_model, with_gaps
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
@@ -339,7 +339,6 @@ def test_a_large_effect_that_rests_on_two_rows_is_marked(opened):
 
 def test_subtypes_are_grouped_by_class(opened):
     page = opened(TunedBANClassifier().fit(*parity_table()))
-    page.evaluate("openEverything()")
     assert page.locator("#subtypes h4").count() == 2
     assert sum(float(line[1].strip("<>%")) for line in cells_of(page, "#subtypes")) == pytest.approx(200, abs=3)
 
@@ -401,6 +400,38 @@ def test_print_has_the_findings_and_room_for_long_names(name, opened):
     assert page.locator("#effects .card:visible").count() == page.locator(".field").count()
     assert page.evaluate(CLIPPED) == []
     assert page.evaluate(BROKEN_WORDS) == []
+
+
+def one_class():
+    X, y = loans(300)
+    return (BANClassifier().fit(X, ["only"] * len(X)),)
+
+
+def no_useful_column():
+    return held_out(BANClassifier(), pd.DataFrame({"same": [1.5] * 90}), np.arange(90) % 2 == 0)
+
+
+def one_class_held_out():
+    clf, X, y = fitted("german")
+    return clf, X[y == "bad"], y[y == "bad"]
+
+
+def dates_and_infinities():
+    X, y = loans(900)
+    X = X.assign(income=X.income.mask(X.index % 7 == 0, np.inf), day=pd.to_datetime(X.age * 100, unit="D"))
+    return held_out(BANClassifier(bins=3, missing="level", class_weight="balanced"), X, y == "bad")
+
+
+def old_model():
+    return (load(ROOT / "tests" / "fixtures" / "tuned-v1.json"),)
+
+
+@pytest.mark.parametrize("make", [one_class, no_useful_column, one_class_held_out, dates_and_infinities, old_model])
+def test_an_unusual_model_gets_a_sound_page(make, opened):
+    page = opened(*make())
+    page.evaluate("openEverything()")
+    assert shown(page, "probabilities").sum() == pytest.approx(1)
+    assert not re.findall(r"\b(nan|NaN|None|undefined|Infinity)\b(?! is needed)", page.inner_text("body"))
 
 
 def test_200_attributes_fit_a_phone_and_no_row_is_held(opened):
