@@ -267,6 +267,18 @@ def test_each_figure_stands_beside_that_of_guessing(opened):
     assert page.title() == "Predicting class: bad or good"
 
 
+def test_the_calibration_is_stated_and_applied(opened):
+    X, y = loans()
+    X = X.assign(**{f"income_{k}": X.income * k for k in range(2, 8)})
+    clf = BANClassifier(penalty=np.inf).fit(X, y)
+    page = opened(clf)
+    assert f"divided by {clf.model_.calibration.divisor():.2f}" in text_of(page, "#calibration")
+    findings = {"income": 20_000, "income_2": 40_000}
+    for name, number in findings.items():
+        field(page, clf, name).locator("input").fill(str(number))
+    np.testing.assert_allclose(shown(page, "probabilities"), clf.query(findings), atol=1e-6)
+
+
 def test_a_model_of_noise_is_not_praised(opened):
     X, y = load_data("german")
     page = opened(*held_out(BANClassifier(), X, y.sample(frac=1, random_state=0, ignore_index=True)))
@@ -279,7 +291,7 @@ def test_training_rows_and_drift_are_told_at_the_top(opened):
     with pytest.warns(DataWarning, match="fitted on"):
         assert "fitted on" in text_of(opened(clf, X[:2000], y[:2000]), "header")
     assert opened(clf, X[2000:2040], y[2000:2040]).locator("header .caution").count() == 0
-    page = opened(clf, X[2000:].assign(income=X.income * 3), y[2000:])
+    page = opened(clf, X[2000:].assign(income=X.income / 3), y[2000:])
     assert "differ from the training rows in income." in text_of(page, "header")
     assert "income shifted a lot" in text_of(page, "#drift")
 
@@ -334,7 +346,7 @@ def test_a_level_shows_every_class_in_order_and_doubts_few_rows(opened):
 def test_a_large_effect_that_rests_on_two_rows_is_marked(opened):
     X = pd.DataFrame({"origin": ["abroad"] * 40 + ["home"] * 400})
     page = opened(BANClassifier().fit(X, ["bad"] * 2 + ["good"] * 38 + ["bad", "good"] * 200))
-    assert page.locator("#effects .doubt").all_inner_texts() == ["only 2 rows not good"]
+    assert page.locator("#effects .doubt").all_inner_texts() == ["only 2 exceptions"]
 
 
 def test_subtypes_are_grouped_by_class(opened):
@@ -345,6 +357,7 @@ def test_subtypes_are_grouped_by_class(opened):
 
 def test_an_unused_column_is_explained_and_not_asked_for(opened):
     X, y = loans()
+    assert "not needed to predict" in text_of(opened(BANClassifier(max_attributes=2).fit(X, y)), "#columns")
     page = opened(BANClassifier().fit(X.assign(constant=1.5), y), title="Loans, March")
     assert "constant" not in page.locator(".field label").all_text_contents()
     assert re.search("Not asked for, because .*constant", text_of(page, "#findings"))

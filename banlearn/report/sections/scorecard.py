@@ -1,5 +1,6 @@
 """The scorecard's lines, grouped by attribute."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from banlearn.report.sections.columns import Column
 
 POINTS, ODDS, PDO = 600, 50, 20  # This is the usual scale: 600 points at odds of 50 to 1, and 20 more to double them.
 MOST_ATTRIBUTES = 100  # Nobody adds up more by hand, and the points for gaps take a prediction for each attribute.
-MOST_PAIR_LINES = 2_000
+MOST_LINES = 2_500  # They would fill some thirty pages.
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,26 @@ class Card:
 
 @dataclass(frozen=True)
 class ScorecardSection:
+    """It has no cards if the scorecard is too long to read."""
+
     good: Any
-    base: float
-    cards: list[Card]
+    base: float = 0.0
+    cards: Sequence[Card] = ()
     points: int = POINTS
     odds: int = ODDS
     pdo: int = PDO
 
 
 def scorecard_section(model: Model, positive: Any, ranked: list[Column]) -> ScorecardSection | None:
-    """None if the model has no scorecard, or one too long to read."""
-    if len(model.classes) != BINARY or obstacle(model) or len(ranked) > MOST_ATTRIBUTES:
+    """None if the model has no scorecard."""
+    if len(model.classes) != BINARY or obstacle(model) or not any(column.is_used for column in ranked):
         return None
     good = None if positive is None else model.classes[1 - model.schema.target.position(positive, "positive")]
     scale = PointScale.of(model, POINTS, ODDS, PDO, good)
+    n_lines = sum(table.logs[0].size for table in model.network.tables)
+    if len(ranked) > MOST_ATTRIBUTES or n_lines > MOST_LINES:
+        return ScorecardSection(model.classes[scale.good])
     lines = scorecard(model, scale)
-    if lines.parent.count() > MOST_PAIR_LINES:
-        return None
     base, lines = lines.points.iloc[0], lines.iloc[1:]
     cards = []
     for column in (column for column in ranked if column.is_used):

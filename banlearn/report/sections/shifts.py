@@ -14,38 +14,35 @@ SCORE_BUCKETS = 10
 
 @dataclass(frozen=True)
 class Shift:
-    """`name` is None for the model's score."""
+    """`name` is None for the model's score. Chance alone seldom gives a PSI above `by_chance`."""
 
     name: str | None
     psi: float
-    verdict: str
+    by_chance: float
     gaps: float
     training_gaps: float
     unseen: float
 
     @property
     def has_moved(self) -> bool:
-        return self.verdict.startswith("shifted")
+        return self.psi >= max(SOME_SHIFT, self.by_chance)
+
+    @property
+    def verdict(self) -> str:
+        if self.has_moved:
+            return "shifted" if self.psi < LARGE_SHIFT else "shifted a lot"
+        return "stable" if self.psi < SOME_SHIFT else "within chance"
 
 
 def shifts_of(model: Model, drift: pd.DataFrame, n_rows: float) -> list[Shift]:
     """The score first, and then the attributes, from the largest shift down."""
     n_levels = dict(zip(model.schema.names, model.schema.n_levels, strict=True))
+    # Two samples of one population have a PSI of about chi-squared times this, which is large on few rows.
+    scale = 1 / n_rows + 1 / model.structure.n_rows
     shifts = []
     for name, line in drift.iterrows():
-        # Two samples of one population have a PSI of about chi-squared times this, which is large on few rows.
-        scale = 1 / n_rows + 1 / model.structure.n_rows
         by_chance = scale * chdtri(n_levels.get(name, SCORE_BUCKETS), FALSE_ALARMS)
-        verdict = _verdict(line.psi, by_chance)
         shifts.append(
-            Shift(name if name in n_levels else None, line.psi, verdict, line.gaps, line.training_gaps, line.unseen)
+            Shift(name if name in n_levels else None, line.psi, by_chance, line.gaps, line.training_gaps, line.unseen)
         )
     return sorted(shifts, key=lambda shift: (shift.name is not None, -shift.psi))
-
-
-def _verdict(psi: float, by_chance: float) -> str:
-    if psi < SOME_SHIFT:
-        return "stable"
-    if psi < by_chance:
-        return "within chance"
-    return "shifted" if psi < LARGE_SHIFT else "shifted a lot"

@@ -57,7 +57,8 @@ function showThreshold(chosen) {
   fillIn(byId("threshold-outcome"), figures);
   fillIn(byId("threshold-advice"), figuresAt(c, curves.suggested[c]));
   const round = ROUND_THRESHOLDS.filter((each) => each * MOST_TIMES_BELOW > curves.thresholds[curves.suggested[c]]);
-  const isListed = (k) => k === chosen || k === curves.suggested[c] || round.includes(curves.thresholds[k]);
+  const isTelling = (k) => round.includes(curves.thresholds[k]) && curves.flagged[c][k] > 0;
+  const isListed = (k) => k === chosen || k === curves.suggested[c] || isTelling(k);
   const listed = range(curves.thresholds.length).filter(isListed);
   byId("threshold-rows").replaceChildren(...listed.map((k) => thresholdRow(c, k)));
 }
