@@ -78,9 +78,9 @@ def _arcs(diagram: Diagram, ranks: Ranks, ids: dict[str, str]) -> list[str]:
         if arc.dashed:
             look |= {"style": "dashed", "color": FAINT}
         if not ranks.runs_forward(arc):
-            look["constraint"] = "false"
+            look["constraint"] = "false"  # Otherwise it would pull its ends out of their ranks.
         if arc.label:
-            look["label"] = f"  {arc.label} "  # the spaces keep it off the line
+            look["label"] = f"  {arc.label} "  # The spaces keep it off the line.
         lines.append(
             f"{ids[arc.parent]} -> {ids[arc.child]} {_list(look, **diagram.graph.edges[arc.parent, arc.child])};"
         )

@@ -24,7 +24,7 @@ def mermaid(graph: nx.DiGraph) -> str:
         *spacers,
         f'{ids[diagram.target]} ==>|"{CLASS_NOTE}"| attributes',
     ]
-    if spacers:  # some versions of Mermaid draw invisible links in a subgraph
+    if spacers:  # Some versions of Mermaid draw the invisible links of a subgraph.
         lines.append(f"linkStyle {','.join(str(len(diagram.arcs) + k) for k in range(len(spacers)))} stroke:none")
     for name, text in diagram.hidden.items():
         lines += _node(ids[name], text, "fill:#ffffff,stroke-dasharray:4")
@@ -79,4 +79,4 @@ def _spacers(diagram: Diagram, ranks: Ranks, ids: dict[str, str]) -> list[str]:
 def _escaped(text: str) -> str:
     """Punctuation goes by number, since Mermaid reads it as Markdown, HTML or its own syntax."""
     text = re.sub(r"[^\w .,-]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", text) or " "
-    return text.replace("direction ", "direction#32;")  # or Mermaid would take the line for a statement
+    return text.replace("direction ", "direction#32;")  # Otherwise Mermaid takes the line for a statement.

@@ -10,6 +10,7 @@ from banlearn.limits import MAX_PAGE_ATTRIBUTES, MAX_PAGE_NUMBERS
 from banlearn.model.model import Model
 from banlearn.report import summary
 from banlearn.report.effects import EffectTables
+from banlearn.report.percentages import percent
 from banlearn.report.sections.calculator import calculator_data
 from banlearn.report.sections.columns import columns_of
 from banlearn.report.sections.network import NetworkSection
@@ -19,7 +20,6 @@ from banlearn.report.sections.shifts import shifts_of
 from banlearn.version import __version__
 
 MOST_CLASSES_IN_TITLE = 4
-LEAST_SHOWN_SHARE = 0.001
 
 
 def page(
@@ -54,17 +54,6 @@ def page(
         shifts=shifts_of(model, drift, evaluation["rows"]) if evaluation and drift is not None else [],
         version=__version__,
     )
-
-
-def percent(share: float | None) -> str:
-    """Rounding never makes a share look certain or impossible."""
-    if share is None or pd.isna(share):
-        return "–"
-    if 0 < share < LEAST_SHOWN_SHARE:
-        return f"<{LEAST_SHOWN_SHARE:.1%}"
-    if 1 - LEAST_SHOWN_SHARE < share < 1:
-        return f">{1 - LEAST_SHOWN_SHARE:.1%}"
-    return f"{share:.1%}"
 
 
 def _environment() -> Environment:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from banlearn import BANClassifier, DataWarning, TunedBANClassifier, load
-from banlearn.report.page import percent
+from banlearn.report.percentages import percent
 from banlearn.report.sections.calculator import network_data
 from tests import networks
 from tests.support import ROOT, brute_force_posterior, load_data, loans, parity_table, random_model, with_gaps

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -54,6 +55,17 @@ def test_an_effects_picture_shows_its_table(name):
     table = clf.effect(attribute)
     np.testing.assert_allclose([bar.get_width() for bar in rows.patches], table.rows)
     assert len(effects.get_yticklabels()) == len(table)
+
+
+def test_every_picture_draws_several_parents(vote):
+    X, y = vote
+    clf = BANClassifier("aic", max_parents=3).fit(X, y)
+    child = Counter(child for _, child in clf.structure_.arcs).most_common(1)[0]
+    assert child[1] > 1
+    figure = clf.plot()
+    assert_legible(figure, figure.axes[0].texts)
+    assert sum(len(axes.images) for axes in clf.plot_effect(child[0]).axes) >= child[1]
+    plt.close()
 
 
 def test_an_explanations_picture_has_the_probability_and_rounded_ranges():

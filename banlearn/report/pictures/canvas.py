@@ -17,7 +17,7 @@ FONT: dict[str, Any] = {"family": ["DejaVu Sans", "sans-serif"], "parse_math": F
 INK, FAINT = "#22303c", "#66778a"
 BLUE, ORANGE = "#2f7ab9", "#d9822b"
 POINTS_PER_INCH = 72
-USUAL_DPI, MOST_PIXELS = 200, 10_000  # along a side
+USUAL_DPI, MOST_PIXELS = 200, 10_000  # The limit is for the longer side.
 # Text stays text, in the TrueType form that journals ask of a PDF, and the same figure always gives the same bytes.
 FILE_SETTINGS = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "banlearn"}
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -45,7 +45,7 @@ def text_size(text: str, points: float, weight: str = "normal") -> tuple[float, 
     font = require("matplotlib.font_manager", "plot").FontProperties(family=FONT["family"], size=points, weight=weight)
     lines = text.split("\n")
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # `render` says so, once
+        warnings.filterwarnings("ignore", "Glyph")  # `render` warns of missing characters, once.
         return 1.04 * max(_measure()(line or " ", font, False)[0] for line in lines), 1.25 * points * len(lines)
 
 

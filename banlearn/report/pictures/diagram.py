@@ -10,14 +10,12 @@ import networkx as nx
 import numpy as np
 
 CLASS_FILL, PANEL_FILL, TIER_FILL = "#f7c873", "#f6f8fa", "#e9edf2"
-PALEST, DARKEST = (
-    (255, 255, 255),
-    (107, 174, 214),
-)  # an attribute's fill, as red, green and blue; dark text shows on both
+# An attribute's fill lies between these, as red, green and blue. Dark text shows on both.
+PALEST, DARKEST = (255, 255, 255), (107, 174, 214)
 THINNEST, THICKEST = 0.6, 3.6
-CONTRAST = 0.6  # a power below 1 keeps small values apart when one value dwarfs them
-DOUBTFUL = 0.5  # an arc that most resamples lack is dashed
-MOST_LABELS = 50  # with more arcs, their labels would hide them
+CONTRAST = 0.6  # A power below 1 keeps small values apart when one value dwarfs them.
+DOUBTFUL = 0.5  # An arc that most resamples lack is dashed.
+MOST_LABELS = 50  # With more arcs, their labels would hide them.
 CLASS_NOTE = "is a parent of every attribute"
 
 

@@ -11,11 +11,10 @@ from banlearn.report.pictures.canvas import BLUE, FAINT, FONT, ORANGE, POINTS_PE
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_LEVELS = 40  # the commonest
-MOST_CLASSES = 8  # those with the largest effects
-MOST_ARCS = 3  # the strongest
+# A figure has room for the commonest levels, the classes with the largest effects, and the strongest interactions.
+MOST_LEVELS, MOST_CLASSES, MOST_ARCS = 40, 8, 3
 LEVEL_INCHES = 0.24
-PANEL_INCHES = 1.2  # for a panel's title and axis
+PANEL_INCHES = 1.2  # A panel's title and axis take this height.
 
 
 def draw(tables: EffectTables, name: str, figure: "Figure") -> "Figure":
@@ -84,7 +83,8 @@ def _interaction(axes: Any, tables: EffectTables, name: str, other: str) -> None
     own, across = _shown_levels(tables, name), _shown_levels(tables, other)
     n_levels = tables.linked(name)[other].shape[1]
     values = tables.interaction(name, other).effect.to_numpy().reshape(n_levels, -1)[np.ix_(own, across)]
-    reach = max(abs(values).max(), tables.effect(name).effect.abs().max())  # so that a small interaction looks small
+    # The colours span the main effect too, so that a small interaction looks small.
+    reach = max(abs(values).max(), tables.effect(name).effect.abs().max())
     image = axes.imshow(values, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
     axes.set_xticks(range(len(across)), _level_names(tables, other, across), rotation=35, ha="right", size=8, **FONT)
     axes.set_title(label(f"added to that by the interaction with {other}"), size=9, **FONT)

@@ -13,7 +13,8 @@ from banlearn.report.pictures.ranks import BETWEEN_RANKS, WITHIN_RANK, Ranks
 
 # An empty table reserves a label's place. Text would make the layout depend on the fonts that Graphviz finds.
 LABEL_SPACE = '<<table border="0" fixedsize="true" width="26" height="11"><tr><td></td></tr></table>>'
-MOST_CURVED_ARCS = 300  # Graphviz takes minutes to untangle and curve thousands of arcs
+ARROW_SIZE = 0.65  # This is a share of Graphviz's usual size.
+MOST_CURVED_ARCS = 300  # More are drawn straight and barely untangled, to bound the time that Graphviz takes.
 HASTY = {"splines": "line", "nslimit": 0.5, "mclimit": 0.1}
 
 
@@ -46,10 +47,18 @@ class Layout:
         centres = {name: point(graph.get_node(ids[name]).attr["pos"]) for name in ids}
         routes = {}
         for arc in diagram.arcs:
-            placed = graph.get_edge(ids[arc.parent], ids[arc.child]).attr
+            placed = graph.get_edge(*_edge(arc, ranks, ids)).attr
             tip, *curve = map(point, placed["pos"].split())
+            if not ranks.runs_forward(arc):
+                curve.reverse()
             routes[arc] = Route(np.array(curve), tip, point(placed["lp"]) if arc.label else None)
         return cls(centres, routes, size)
+
+
+def _edge(arc: Arc, ranks: Ranks, ids: dict[str, str]) -> tuple[str, str]:
+    """Graphviz routes an edge well only along the ranks, so an arc that runs back is given the other way round."""
+    ends = ids[arc.parent], ids[arc.child]
+    return ends if ranks.runs_forward(arc) else ends[::-1]
 
 
 def _graphviz_graph(diagram: Diagram, ranks: Ranks, boxes: dict[str, np.ndarray], ids: dict[str, str]) -> Any:
@@ -67,7 +76,8 @@ def _graphviz_graph(diagram: Diagram, ranks: Ranks, boxes: dict[str, np.ndarray]
         graph.add_node(ids[name], width=width, height=height)
     for arc in diagram.arcs:
         label = LABEL_SPACE if arc.label else ""
-        graph.add_edge(ids[arc.parent], ids[arc.child], arrowsize=0.65, label=label, constraint=ranks.runs_forward(arc))
+        direction = "forward" if ranks.runs_forward(arc) else "back"
+        graph.add_edge(*_edge(arc, ranks, ids), dir=direction, arrowsize=ARROW_SIZE, label=label)
     # Graphviz keeps a cluster narrow. A chain of invisible points, one in each rank, keeps the ranks in order.
     panel = graph.add_subgraph(name="cluster", margin=0)
     points = [f"rank{k}" for k in range(len(ranks.in_order))]

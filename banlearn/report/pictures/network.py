@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-CLASS_POINTS, NAME_POINTS, NOTE_POINTS, LABEL_POINTS = 11, 9, 8, 7  # the sizes of text
-PADDING = np.array([14.0, 9.0])  # around a box's text
-MARGIN = 12.0  # inside the panel, and around the picture
-TIER_TITLE = 16.0  # the height that a tier's title needs
+CLASS_POINTS, NAME_POINTS, NOTE_POINTS, LABEL_POINTS = 11, 9, 8, 7  # These are the sizes of text.
+PADDING = np.array([14.0, 9.0])  # A box is so much wider and higher than its text.
+MARGIN = 12.0  # It is left inside the panel, and around the picture.
+TIER_TITLE = 16.0  # A tier's title needs this height.
 CLASS_ARROW = 30.0
 HEAD_LENGTH = 7.0
 
@@ -38,7 +38,7 @@ def draw_on(graph: nx.DiGraph, axes: "Axes") -> "Figure":
     """Arrange the graph for the shape of those axes, and scale it, text included, to their size."""
     if not isinstance(axes, require("matplotlib.axes", "plot").Axes):
         raise BanlearnError(f"`ax=` must be one matplotlib Axes; got a {type(axes).__name__}.")
-    figure: Any = axes.figure.figure  # the whole figure, even if the axes are in a subfigure
+    figure: Any = axes.figure.figure  # This is the whole figure, even if the axes are in a subfigure.
     room = axes.bbox.size * POINTS_PER_INCH / figure.dpi
     picture = Picture(graph, aspect=room[0] / room[1])
     picture.draw(Pen(axes, scale=min(room / picture.size)))
@@ -87,7 +87,7 @@ class Picture:
     def _panel(self, pen: "Pen") -> None:
         """Tiers are bands across the panel, in turn darker and lighter."""
         corners = np.array([(self.left, self.top), (self.right, self.bottom)])
-        axis = 1 if self.ranks.downward else 0  # the one along which the ranks follow each other
+        axis = 1 if self.ranks.downward else 0  # The ranks follow each other along this axis.
         spans = [self._span(names, axis) for names in self.diagram.tiers.values()]
         borders = [corners[0, axis], *((end + start) / 2 for (_, end), (start, _) in pairwise(spans)), corners[1, axis]]
         for k, title in enumerate(self.diagram.tiers):

@@ -13,10 +13,10 @@ import numpy as np
 
 from banlearn.report.pictures.diagram import Arc, Diagram
 
-LANDSCAPE = 1.4  # a page's width over its height
-CHARACTER_WIDTH, BOX_PADDING, BOX_HEIGHT = 5.2, 14.0, 20.0  # rough sizes, which only choose the page's shape
+LANDSCAPE = 1.4  # This is a page's width over its height.
+CHARACTER_WIDTH, BOX_PADDING, BOX_HEIGHT = 5.2, 14.0, 20.0  # Rough sizes are enough to choose the page's shape.
 BETWEEN_RANKS, WITHIN_RANK = 30.0, 9.0
-DOWNWARD_BONUS = 1.15  # readers expect arcs to run down, so they run across only if that is clearly more compact
+DOWNWARD_BONUS = 1.15  # Readers expect arcs to run down, so they run across only if that is clearly more compact.
 
 Rank = list[str]
 
@@ -25,7 +25,7 @@ Rank = list[str]
 class Ranks:
     by_tier: dict[str, list[Rank]]
     downward: bool
-    size: np.ndarray  # an estimate of the width and the height
+    size: np.ndarray  # The width and the height are estimates.
 
     @classmethod
     def of(cls, diagram: Diagram, aspect: float = LANDSCAPE) -> "Ranks":
@@ -36,7 +36,7 @@ class Ranks:
 
     @classmethod
     def _packed(cls, diagram: Diagram, aspect: float, downward: bool) -> "Ranks":
-        breadths, depths = {}, {}  # the room that each box takes along its rank, and across it
+        breadths, depths = {}, {}  # Each box takes this room along its rank, and across it.
         for name in diagram.graph:
             width = CHARACTER_WIDTH * len(name) + BOX_PADDING
             breadths[name] = (width if downward else BOX_HEIGHT) + WITHIN_RANK
@@ -60,7 +60,7 @@ class Ranks:
         return {name: k for k, rank in enumerate(self.in_order) for name in rank}
 
     def runs_forward(self, arc: Arc) -> bool:
-        """Attributes without a tier come last, so their arcs may run back. Those must not pull on the ranks."""
+        """Attributes without a tier come last, so their arcs may run back."""
         return self._rank_of[arc.parent] < self._rank_of[arc.child]
 
 
