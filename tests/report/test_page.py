@@ -161,7 +161,7 @@ def test_the_calculator_equals_query_and_next_test(case, opened):
         np.testing.assert_allclose(chances[listed], expected[listed], atol=1e-6)
         information = clf.next_test(findings).information
         np.testing.assert_allclose(tests, information[: len(tests)], atol=1e-6)
-        assert len(tests) or not (information > 0.01).any()
+        assert len(tests) or expected.max() > 0.99 or not (information > 0.01).any()
 
 
 def test_a_typed_number_finds_its_range(opened):
@@ -206,8 +206,9 @@ def test_a_suggested_test_leads_to_its_field_and_suggestions_end(opened):
     while len(tests := shown(page, "tests")):
         field(page, clf, tests.index[0]).locator("select").select_option(label=str(row[tests.index[0]]))
         asked += 1
-    assert asked < 20 and page.is_visible("#no-tests")
-    assert "diaporthe-stem-canker >99.9%" in text_of(page, "#short-answer")
+    assert asked < 12 and page.is_visible("#no-tests")
+    assert shown(page, "probabilities")["diaporthe-stem-canker"] > 0.99
+    assert text_of(page, "#short-answer").startswith("diaporthe-stem-canker")
 
 
 def test_hidden_findings_are_listed_and_clearing_lifts_the_filter(opened):
@@ -416,7 +417,7 @@ def test_print_has_the_findings_and_room_for_long_names(name, opened):
 
 
 def one_class():
-    X, y = loans(300)
+    X, _ = loans(300)
     return (BANClassifier().fit(X, ["only"] * len(X)),)
 
 

@@ -82,7 +82,7 @@ def _main_panels(panels: list[Any], tables: EffectTables, table: pd.DataFrame) -
 def _interaction(axes: Any, tables: EffectTables, name: str, other: str) -> None:
     own, across = _shown_levels(tables, name), _shown_levels(tables, other)
     n_levels = tables.linked(name)[other].shape[1]
-    values = tables.interaction(name, other).effect.to_numpy().reshape(n_levels, -1)[np.ix_(own, across)]
+    values = tables.interaction(name, [other]).effect.to_numpy().reshape(n_levels, -1)[np.ix_(own, across)]
     # The colours span the main effect too, so that a small interaction looks small.
     reach = max(abs(values).max(), tables.effect(name).effect.abs().max())
     image = axes.imshow(values, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")

@@ -7,6 +7,7 @@ const CLASSES_IN_ONE_LINE = 2;
 // A test is worth suggesting if it gives this many nats, and settles this share of the doubt that is left.
 const LEAST_INFORMATION = 0.0005;
 const LEAST_SHARE_OF_DOUBT = 0.005;
+const SETTLED = 0.01; // A case needs no more tests once this share of the doubt at the start is all that is left.
 
 const calculator = embedded("calculator-data");
 const form = byId("findings");
@@ -59,8 +60,9 @@ function showDecision(probabilities) {
 function showTests({ probabilities, information }) {
   const doubt = entropy(probabilities);
   const nats = (field) => information[field.position];
-  const unknown = fields.filter((field) => !isKnown(field));
-  const useful = unknown.filter((field) => nats(field) >= Math.max(LEAST_INFORMATION, LEAST_SHARE_OF_DOUBT * doubt));
+  const isOpen = doubt > SETTLED * entropy(calculator.network.logPrior.map(Math.exp));
+  const leastNats = Math.max(LEAST_INFORMATION, LEAST_SHARE_OF_DOUBT * doubt);
+  const useful = fields.filter((field) => isOpen && !isKnown(field) && nats(field) >= leastNats);
   useful.sort((one, other) => nats(other) - nats(one));
   const rows = useful.slice(0, SHOWN_TESTS).map((field) => {
     const row = barRow("test-row", field.name, nats(field), nats(field) / doubt);
