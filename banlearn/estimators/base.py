@@ -585,11 +585,11 @@ def _with_index_of(X: Any, results: Any) -> Any:
     return results.set_axis(X.index) if isinstance(X, pd.DataFrame) else results
 
 
-def training_chunk(X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Chunk:
+def training_chunk(X: Any, y: Any, sample_weight: Any, n_jobs: int | None, groups: Any = None) -> Chunk:
     if y is None:
         raise BanlearnError("Fitting requires y to be passed, but the target y is None.")
     if len(getattr(y, "columns", ())) == 1:
         y = y[y.columns[0]]
     elif not isinstance(y, pd.Series) and np.asarray(y, object if isinstance(y, list) else None).shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
-    return as_chunk(X, y, sample_weight, n_jobs)
+    return as_chunk(X, y, sample_weight, n_jobs, groups)

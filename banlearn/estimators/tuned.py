@@ -1,8 +1,12 @@
 """The BAN that is tuned for prediction."""
 
-from typing import Self
+from typing import Any, Self
 
-from banlearn.estimators.base import BaseBAN
+from banlearn.counting.partitions import is_dask
+from banlearn.data.sources import Chunks
+from banlearn.errors import BanlearnError
+from banlearn.estimators.base import BaseBAN, training_chunk
+from banlearn.estimators.tables import spelling_of
 from banlearn.learning.parameters import TunedParameters
 from banlearn.learning.tuned import TunedLearner
 from banlearn.model.model import Model
@@ -40,11 +44,31 @@ class TunedBANClassifier(TunedParameters, BaseBAN):
     Attributes
     ----------
     tuning_ : Tuning
-        What it chose: `subtypes`, `profiles`, `penalty`, `bins`, `attribute_weights`, `shrinkage`, `blend` and
-        `interactions`.
+        What it chose: `subtypes`, `profiles`, `penalty`, `bins`, `attribute_weights`, `shrinkage`, `blend`,
+        `interactions` and `teacher`.
     structure_, classes_, feature_importances_, n_features_in_, feature_names_in_
         As in `BANClassifier`.
     """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn the network. If this fails, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `BANClassifier.fit`, but not from Dask.
+        groups : array-like of shape (n_rows,), optional
+            A label for each row, such as its customer. The inner folds keep a group's rows together.
+
+        Returns
+        -------
+        self
+        """
+        if is_dask(X) or is_dask(y):
+            raise BanlearnError(
+                "TunedBANClassifier needs the rows in one process. Pass X.compute() or a sample, or use BANClassifier."
+            )
+        return self._fit(Chunks.of(training_chunk(X, y, sample_weight, self.n_jobs, groups)), spelling_of(X))
 
     def _learner(self, spelling: Spelling | None) -> TunedLearner:
         return TunedLearner(**self.get_params(), spelling=spelling)

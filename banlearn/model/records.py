@@ -44,7 +44,8 @@ class Tuning:
     held_out_log_loss : float
         On the inner folds. It guided the choices, so it is optimistic.
     penalty : float
-        The multiple of MDL's penalty that an arc between dependent attributes had to pay.
+        The multiple of MDL's penalty that an arc between dependent attributes had to pay. Only older models have
+        one other than 1.
     shrinkage : float
         The ridge on the fitted table entries.
     blend : dict
@@ -61,6 +62,8 @@ class Tuning:
         The states of the hidden node; 1 if there is none.
     profiles : list of Profile
         What each subtype is, the largest first.
+    teacher : dict
+        The weights of the models whose probabilities taught the subtypes. It is empty if there was no teacher.
     """
 
     rows: int
@@ -74,6 +77,7 @@ class Tuning:
     monotonic: dict[str, int] = field(default_factory=dict)
     subtypes: int = 1
     profiles: list[Profile] = field(default_factory=list)
+    teacher: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

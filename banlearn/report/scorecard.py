@@ -15,7 +15,7 @@ from banlearn.model.effects import DRAWN_ROWS, Effects
 from banlearn.model.model import Model
 from banlearn.model.points import PointScale
 
-ROUNDING = 1e-8  # An interaction of fewer nats is floating-point noise, and gets no line.
+ROUNDING = 1e-8  # A term of fewer nats is floating-point noise, and gets no line.
 COLUMNS = ["attribute", "level", "parent", "parent_level", "gap_points", "points"]
 
 
@@ -37,15 +37,17 @@ def scorecard(model: Model, scale: PointScale) -> pd.DataFrame:
         return scale.per_nat * (scores[scale.good] - scores[1 - scale.good])
 
     attributes = model.schema.attributes
-    lines: list[tuple[Any, ...]] = [("(base)", None, None, None, None, scale.offset + points(effects.base))]
+    least = ROUNDING * scale.per_nat
     mains = [points(main) for main in effects.main]
+    lines: list[tuple[Any, ...]] = [("(base)", None, None, None, None, scale.offset + points(effects.base))]
     for attribute, by_level, for_gap in zip(attributes, mains, _gap_points(model, scale, mains), strict=True):
-        pairs = zip(attribute.levels, by_level, strict=True)
-        lines += [(attribute.name, level, None, None, for_gap, value) for level, value in pairs]
+        if abs(by_level).max() > least:
+            pairs = zip(attribute.levels, by_level, strict=True)
+            lines += [(attribute.name, level, None, None, for_gap, value) for level, value in pairs]
     for (parent, child), interaction in effects.interactions.items():
         above, own = attributes[parent], attributes[child]
         for (level, given), value in zip(product(own.levels, above.levels), points(interaction).T.ravel(), strict=True):
-            if abs(value) > ROUNDING * scale.per_nat:
+            if abs(value) > least:
                 lines.append((own.name, level, above.name, given, None, value))
     return pd.DataFrame(lines, columns=COLUMNS, dtype=object).astype({"gap_points": float, "points": float})
 

@@ -174,15 +174,20 @@ def _subtypes(model: Model, profiles: list[Profile]) -> list[str]:
 
 def _tuning(tuning: Tuning) -> list[str]:
     powers = sorted(tuning.attribute_weights.values()) or [0.0]
-    blend = ", ".join(f"{name} {share:.2f}" for name, share in tuning.blend.items())
-    return [
-        f"Tuning, on {tuning.rows:,} rows (cross-validate for an honest estimate):",
-        f"  arcs for pairs that predict better together  {len(tuning.interactions):,}",
-        f"  penalty on the other arcs                    {tuning.penalty:g}",
-        f"  shrinkage of the tables                      {tuning.shrinkage:.3g}",
-        f"  attribute weights                            {powers[0]:.2f} to {powers[-1]:.2f}",
-        f"  weights of the three fits                    {blend}",
-    ]
+    choices = {
+        "arcs for pairs that predict better together": f"{len(tuning.interactions):,}",
+        "shrinkage of the tables": f"{tuning.shrinkage:.3g}",
+        "attribute weights": f"{powers[0]:.2f} to {powers[-1]:.2f}",
+        "weights of the fits": _weights(tuning.blend),
+        "weights in the subtypes' teacher": _weights(tuning.teacher),
+    }
+    width = max(map(len, choices))
+    lines = [f"  {name:<{width}}  {text}" for name, text in choices.items() if text]
+    return [f"Tuning, on {tuning.rows:,} rows (cross-validate for an honest estimate):", *lines]
+
+
+def _weights(by_name: dict[str, float]) -> str:
+    return ", ".join(f"{name} {weight:.2f}" for name, weight in by_name.items())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
