@@ -39,7 +39,11 @@ def _survey_chunk(options: ColumnOptions, in_memory: bool, chunk: Chunk, _number
     return survey if in_memory else replace(survey, sample=survey.sample.at_most())
 
 
-def discover(source: Source, survey: Survey, options: ColumnOptions) -> Schema:
+def discover(_source: Source, survey: Survey, options: ColumnOptions) -> Schema:
+    return discover_schema(survey, options)
+
+
+def discover_schema(survey: Survey, options: ColumnOptions) -> Schema:
     attributes = learn_attributes(survey, options, list(survey.tallies))
     schema = Schema(_distinct_target(survey), tuple(attributes.values()), tuple(survey.tallies), survey.named)
     if schema.identifiers:

@@ -11,7 +11,7 @@ import numpy as np
 from banlearn.counting.counts import Counts, block_indices
 from banlearn.counting.passes import gather
 from banlearn.counting.row_counts import RowCounts
-from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.attributes import Bins
 from banlearn.data.binning import in_quantile_bins
 from banlearn.data.merging import with_attributes
 from banlearn.data.rows import Rows
@@ -47,7 +47,7 @@ def with_idle_bins(
 
     A penalty below 1 is not applied here, since it would give bins to every column of noise.
     """
-    idle = {i: each for i, each in enumerate(schema.attributes) if _is_idle(each)}
+    idle = {i: each for i, each in enumerate(schema.attributes) if isinstance(each, Bins) and _is_idle(each)}
     if not idle or len(schema.attributes) == 1:
         return schema
     n_classes = len(schema.target.classes)
@@ -83,8 +83,8 @@ def with_idle_bins(
     return schema
 
 
-def _is_idle(attribute: Attribute) -> bool:
-    return isinstance(attribute, Bins) and not attribute.cuts and not attribute.fixed
+def _is_idle(bins: Bins) -> bool:
+    return not bins.cuts and not bins.fixed
 
 
 def _links(counts: Counts, numbers: list[int], permitted: np.ndarray, score: Score) -> list[Link]:

@@ -8,14 +8,13 @@ import numpy as np
 from banlearn import limits
 from banlearn.counting.stored_counts import StoredCounts
 from banlearn.data.chunk import Chunk
-from banlearn.data.discovery import discover
+from banlearn.data.discovery import discover_schema
 from banlearn.data.grid import first_grid, next_grid
 from banlearn.data.merging import merged_schema, recut_maps
 from banlearn.data.moves import Moves
 from banlearn.data.options import ColumnOptions
 from banlearn.data.row_sample import RowSample
 from banlearn.data.schema import Schema
-from banlearn.data.sources import Chunks
 from banlearn.data.survey import Survey
 from banlearn.data.weights import Weighing
 
@@ -42,15 +41,15 @@ class Stream:
     @classmethod
     def start(cls, chunk: Chunk, options: ColumnOptions, threads: int) -> "Stream":
         survey = Survey.of(options, chunk)
-        grid = first_grid(discover(Chunks.of(chunk), survey, options), survey, _grid_bins(survey))
+        grid = first_grid(discover_schema(survey, options), survey, grid_bins(survey))
         return cls.of_survey(grid, _counted(chunk, grid, threads), survey)
 
     def add(self, chunk: Chunk, options: ColumnOptions, threads: int) -> "Stream":
         survey = self.survey.merge(Survey.of(options, chunk))
         # All the new rows help to choose the levels, since a class or a range may be in them alone.
         seen = replace(survey, sample=RowSample((*self.survey.sample.parts, chunk)))
-        found = discover(Chunks.of(chunk), seen, options)
-        grid = next_grid(self.grid, _singles(self.counts), self.survey, found, seen, _grid_bins(survey))
+        found = discover_schema(seen, options)
+        grid = next_grid(self.grid, _singles(self.counts), self.survey, found, seen, grid_bins(survey))
         return self.of_survey(grid, self.counts_on(grid) + _counted(chunk, grid, threads), survey)
 
     def schema(self, options: ColumnOptions) -> Schema:
@@ -88,7 +87,8 @@ def _singles(counts: StoredCounts) -> list[np.ndarray]:
     return [counts.single(i) for i in range(len(counts.n_levels))]
 
 
-def _grid_bins(survey: Survey) -> int:
+def grid_bins(survey: Survey, cells: int = GRID_CELLS) -> int:
+    """As many quantile bins for each column as that many counts allow, with room for as many again."""
     n_classes = max(2, len(survey.target.classes))
-    levels_each = isqrt(2 * GRID_CELLS // n_classes) // len(survey.tallies)
+    levels_each = isqrt(2 * cells // n_classes) // len(survey.tallies)
     return int(np.clip(levels_each // 2, COARSEST_GRID, FINEST_GRID))

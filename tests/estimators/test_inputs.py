@@ -138,3 +138,18 @@ def test_each_axis_of_a_cost_frame_goes_by_its_labels(german):
     expected = BANClassifier(costs=[[0, 5], [1, 0]]).fit(X, y).predict(X)
     swapped = pd.DataFrame({"good": [5, 0], "bad": [0, 1]})
     np.testing.assert_array_equal(BANClassifier(costs=swapped).fit(X, y).predict(X), expected)
+
+
+@pytest.mark.parametrize(("option", "value"), [("costs", [[0, 5], [1, 0]]), ("class_prior", np.array([0.8, 0.2]))])
+def test_a_list_by_class_is_refused_where_the_classes_have_another_declared_order(option, value, german):
+    X, y = german
+    with pytest.raises(BanlearnError, match=f"`{option}=` is a list.*'good', 'bad'.*'bad', 'good'"):
+        BANClassifier(**{option: value}).fit(X, pd.Categorical(y, ["good", "bad"], ordered=True))
+    in_order = pd.Categorical(y, ["bad", "fair", "good"], ordered=True)
+    assert_same_model(BANClassifier(**{option: value}).fit(X, in_order), BANClassifier(**{option: value}).fit(X, y), X)
+
+
+@pytest.mark.parametrize("option", [{"special": {"job": [1]}}, {"bins": {"job": 3}}, {"numeric": ["job"]}])
+def test_an_option_for_numbers_is_refused_by_name_on_a_text_column(option, german):
+    with pytest.raises(BanlearnError, match=f"`{next(iter(option))}=` is for columns of numbers.*'job' holds text"):
+        BANClassifier(**option).fit(*german)
