@@ -140,12 +140,18 @@ def _refit(learner: Learner, chunk: Chunk, seeds: list[np.random.SeedSequence]) 
 
 
 def _resample(chunk: Chunk, rng: np.random.Generator) -> Chunk:
-    """As many observations, drawn with replacement. A class that is missed gets one, so that every refit has it."""
+    """As many observations or groups, drawn with replacement. A class that is missed gets one row back."""
     n_classes = len(chunk.target.classes)
     weighing = Weighing.of(chunk.weights, chunk.table.columns.values(), chunk.labels, n_classes)
     are_counts = chunk.weights is not None and weighing.whole and not weighing.doubtful
     copies = chunk.row_weights if are_counts else np.ones(len(chunk.labels))
-    times = rng.multinomial(round(copies.sum()), copies / copies.sum())
+    if chunk.groups is None:
+        times = rng.multinomial(round(copies.sum()), copies / copies.sum())
+    else:
+        groups, members = np.unique(chunk.groups, return_inverse=True)
+        times = np.bincount(rng.integers(len(groups), size=len(groups)), minlength=len(groups))[
+            members
+        ] * copies.astype(int)
     for missed in np.flatnonzero(np.bincount(chunk.labels, times, n_classes) == 0):
         times[rng.choice(np.flatnonzero(chunk.labels == missed))] = 1
     if are_counts:

@@ -32,13 +32,13 @@ def calibration_of(
 ) -> Calibration:
     """Judge the rows by leaving each out of the tables in turn.
 
-    That doesn't undo a row's part in the choice of cuts, arcs and attributes. So a table with few rows for its choices
-    is refitted on inner folds instead.
+    That doesn't undo a row's part in the choice of cuts, arcs, attributes and smoothing. So a table with few rows for
+    its choices is refitted on inner folds instead.
     """
     weights = finding_weights(estimate.filled, estimate.tables)
     if np.count_nonzero(weights) <= 1:
         return Calibration()
-    n_choices = _n_column_choices(estimate.rows.schema) + (len(estimate.filled.dag.arcs) if searched else 0)
+    n_choices = _n_choices(estimate.rows.schema, len(estimate.filled.dag.arcs) if searched else 0)
     parts = []
     for training, held_out in inner_folds(survey, n_choices):
         with quietly():
@@ -50,10 +50,10 @@ def calibration_of(
     return Calibration(overlap, weights) if overlap else Calibration()
 
 
-def _n_column_choices(schema: Schema) -> int:
-    """The columns that were tried for cuts, the cuts that were made, and the columns that were selected among."""
-    cuts = sum(1 + len(each.cuts) for each in schema.attributes if isinstance(each, Bins) and not each.fixed)
-    return cuts + (len(schema.columns) if schema.unselected else 0)
+def _n_choices(schema: Schema, n_arcs: int) -> int:
+    """Each column has its smoothing chosen, or is selected among. Cuts and arcs count where they are more."""
+    n_cuts = sum(len(each.cuts) for each in schema.attributes if isinstance(each, Bins) and not each.fixed)
+    return max(len(schema.attributes) + len(schema.unselected), n_cuts + n_arcs)
 
 
 def best_overlap(held_out: HeldOut) -> Overlap:

@@ -31,6 +31,7 @@ class CodedRows:
     weighing: Weighing
     has_every_row: bool
     threads: int = 1
+    held: Rows | None = None  # They needn't be encoded again if the counts have kept them.
 
     @classmethod
     def of(cls, source: Source | None, schema: Schema, survey: Survey, threads: int = 1) -> "CodedRows":
@@ -41,6 +42,8 @@ class CodedRows:
         return cls(source, schema, survey.weighing, True)
 
     def combine(self, stage: str, visit: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+        if self.held is not None:
+            return visit(self.held)
         encode = partial(encoded, schema=self.schema, weighing=self.weighing, threads=self.threads)
         return self.source.combine(stage, lambda chunk, _: visit(encode(chunk)), merge)
 

@@ -1,8 +1,9 @@
 """The tables of a structure, with what they were made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from banlearn.counting.counts import Counts
+from banlearn.counting.row_counts import RowCounts
 from banlearn.graph import Dag
 from banlearn.learning.coded import CodedRows
 from banlearn.learning.families import Families
@@ -22,6 +23,8 @@ class Estimate:
 
     @classmethod
     def of(cls, dag: Dag, counts: Counts, rows: CodedRows, smoothing: str | float) -> "Estimate":
+        if isinstance(counts, RowCounts):
+            rows = replace(rows, held=counts.rows, has_every_row=True)
         counted = Families.of(counts, dag)
         # Filled counts echo the tables that filled them, so they would ask for too little smoothing.
         chosen = smoothing_for(counted, rows.schema, smoothing)

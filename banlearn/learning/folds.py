@@ -23,10 +23,11 @@ ROWS_PER_CHOICE = 20
 
 
 def inner_folds(survey: Survey, n_choices: int) -> Iterator[tuple[Chunk, Chunk]]:
-    """Each fold's training and held-out rows. There are no folds if the rows are many for so many choices."""
-    if survey.weighing.n_observations >= ROWS_PER_CHOICE * n_choices or survey.sample.share < 1:
-        return
+    """Each fold's training and held-out rows. There are none if the rows are ungrouped, and many for the choices."""
     parts = survey.sample.parts
+    rows_are_many = survey.weighing.n_observations >= ROWS_PER_CHOICE * n_choices
+    if survey.sample.share < 1 or (rows_are_many and parts[0].groups is None):
+        return
     chunk = parts[0] if len(parts) == 1 else Chunk.concatenate(list(parts))
     copies = chunk.row_weights if survey.weighing.whole else np.ones(len(chunk.labels))
     folds = _dealt(chunk, copies)
@@ -47,10 +48,12 @@ def quietly() -> Iterator[None]:
 
 
 def _dealt(chunk: Chunk, copies: np.ndarray) -> np.ndarray:
-    """Each row's fold. The classes are dealt out in turn, and the copies of a row stay together.
+    """Each row's fold. The classes are dealt out in turn, and a group or the copies of a row stay together.
 
     A row's turn comes from a hash that ignores the order of rows and columns, and the names of values and classes.
     """
+    if chunk.groups is not None:
+        return np.unique(chunk.groups, return_inverse=True)[1] % N_FOLDS
     hashes = np.zeros(len(copies), np.uint64)
     for cells in chunk.table.columns.values():
         hashes += _value_hashes(cells, copies)

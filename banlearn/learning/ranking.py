@@ -16,11 +16,12 @@ from banlearn.counting.row_counts import RowCounts
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.scores.criteria import Score
-from banlearn.scores.information import TINY
+from banlearn.scores.information import TINY, information
 from banlearn.threads import thread_map
 
 # Pairs are counted only among the attributes with the most merit alone: twice as many as are wanted, or else these.
 SHORTEST_SHORTLIST = 500
+FEWEST_IN_TREND = 3  # Two levels have no shape but a trend.
 AIC = Score("aic")
 DECIMALS = 6  # Merits are rounded, so that equal ones tie and go by column order.
 
@@ -46,22 +47,22 @@ def ranked(rows: Rows, schema: Schema, size: int, needed: Sequence[int], threads
 
 
 def merits_alone(rows: Rows, schema: Schema) -> np.ndarray:
-    """Ordered levels may also count as a trend, which has fewer parameters and so shows a weak effect sooner."""
+    """Ordered levels are judged as a trend, which has fewer parameters and so shows a weak effect sooner.
+
+    They may count as separate levels instead, at a price that keeps the lucky shapes of a wide table down.
+    """
     counts = [rows.counts_by_class(i)[:, None] for i in range(len(rows.codes))]
     ordered = [n[:, :, : attribute.n_ordered] for n, attribute in zip(counts, schema.attributes, strict=True)]
     as_levels = np.array(batched(_merit, counts))
-    trend_gains = np.minimum(batched(_trend_gain, ordered), as_levels + batched(_n_parameters, counts))
-    merits = np.maximum(as_levels, trend_gains - (rows.n_classes - 1))
+    trend_gains = np.minimum(batched(_trend_gain, ordered), batched(information, counts))
+    as_ordered = np.maximum(trend_gains - (rows.n_classes - 1), as_levels - log(len(counts)) / 2)
+    merits = np.where([n.shape[2] >= FEWEST_IN_TREND for n in ordered], as_ordered, as_levels)
     return np.where(np.array(rows.n_levels) > 1, merits, -rows.n_classes).round(DECIMALS)
 
 
 def _merit(n: np.ndarray) -> np.ndarray:
     """Of x given p, from n[c, p, x, ...]. With the first two axes swapped, the arc that is scored is the class's."""
     return AIC.gain(n.swapaxes(0, 1), n_rows=1)
-
-
-def _n_parameters(n: np.ndarray) -> np.ndarray:
-    return np.full(n.shape[-1], (len(n) - 1) * (n.shape[2] - 1))
 
 
 def _trend_gain(n: np.ndarray) -> np.ndarray:

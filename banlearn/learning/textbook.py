@@ -178,6 +178,7 @@ def _warn_of_reading(schema: Schema, weighing: Weighing, max_levels: int) -> Non
         )
     if weighing.doubtful:
         warn(
-            f"Whole weights count as repeated rows, so sample_weight makes these {weighing.n_rows:,} rows as sure "
-            f"as {weighing.total:,.0f}. If they are survey weights, pass sample_weight / sample_weight.sum()."
+            f"Whole weights count as repeated rows, so they make these {weighing.n_rows:,} rows as sure as "
+            f"{weighing.total:,.0f}. If they are survey weights, divide them by their sum, as in "
+            "sample_weight / sample_weight.sum()."
         )
