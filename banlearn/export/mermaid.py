@@ -1,5 +1,6 @@
 """Write the structure as a Mermaid flowchart."""
 
+import json
 import re
 from itertools import cycle, pairwise
 
@@ -9,7 +10,8 @@ from banlearn.report.pictures.canvas import FAINT, INK
 from banlearn.report.pictures.diagram import CLASS_FILL, CLASS_NOTE, PANEL_FILL, TIER_FILL, Diagram
 from banlearn.report.pictures.ranks import Ranks
 
-SETTINGS = '%%{init: {"flowchart": {"nodeSpacing": 20, "rankSpacing": 50, "padding": 8, "wrappingWidth": 420}}}%%'
+# Without inheritDir, a subgraph runs across the chart's direction.
+SETTINGS = {"inheritDir": True, "nodeSpacing": 20, "rankSpacing": 50, "padding": 8, "wrappingWidth": 420}
 
 
 def mermaid(graph: nx.DiGraph) -> str:
@@ -32,7 +34,8 @@ def mermaid(graph: nx.DiGraph) -> str:
     if diagram.key:
         lines.append(f'attributes ~~~ key["{"<br>".join(map(_escaped, diagram.key))}"]')
         lines.append(f"style key fill:none,stroke:none,color:{FAINT}")
-    return "\n".join([SETTINGS, "flowchart TD", *(f"  {line}" for line in lines)]) + "\n"
+    directive = "%%{init: " + json.dumps({"flowchart": SETTINGS}) + "}%%"
+    return "\n".join([directive, "flowchart TD", *(f"  {line}" for line in lines)]) + "\n"
 
 
 def _node(node_id: str, text: str, style: str) -> list[str]:
@@ -40,12 +43,14 @@ def _node(node_id: str, text: str, style: str) -> list[str]:
 
 
 def _panel(diagram: Diagram, ranks: Ranks, ids: dict[str, str]) -> list[str]:
-    lines = ['subgraph attributes [" "]', f"direction {'TB' if ranks.downward else 'LR'}"]
+    direction = [] if ranks.downward else ["direction LR"]
+    lines = ['subgraph attributes [" "]', *direction]
     for k, (title, names) in enumerate(diagram.tiers.items()):
         nodes = [line for name in names for line in _node(ids[name], name, f"fill:{diagram.fills[name]}")]
         if title:
             nodes = [
                 f'subgraph tier{k} ["{title}"]',
+                *direction,
                 *nodes,
                 "end",
                 f"style tier{k} fill:{TIER_FILL},stroke:none,color:{FAINT}",
