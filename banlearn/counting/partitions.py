@@ -14,7 +14,7 @@ from banlearn.errors import BanlearnError, require
 
 T = TypeVar("T")
 
-FAN_IN = 2  # a merge holds this many partitions' counts at once
+FAN_IN = 2  # A merge holds this many partitions' counts at once.
 
 # Dask's names for the tasks that take their rows in the order of arrival.
 CHANCE_ORDER = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from banlearn.data.attributes import Attribute, Bins
-from banlearn.data.codes import count_codes
+from banlearn.data.codes import GAP, count_codes
 from banlearn.data.cuts import cut_between
 from banlearn.data.target import BINARY
 
@@ -69,7 +69,8 @@ class Baseline:
 
 
 def gaps_and_levels(codes: np.ndarray, n_levels: int, weights: np.ndarray | None = None) -> list[float]:
-    return count_codes(codes.astype(np.intp) + 1, n_levels + 1, weights).tolist()
+    gaps = np.count_nonzero(codes == GAP) if weights is None else weights[codes == GAP].sum()
+    return np.append(gaps, count_codes(codes, n_levels, weights)).tolist()
 
 
 def decile_cuts(ordered: np.ndarray) -> list[float]:

@@ -14,7 +14,7 @@ from banlearn.data.matching import as_stored
 FULL_SCAN = 4096
 COARSE_SCAN = 256
 NEAR_STEPS = 4
-ROUNDING = 1e-9  # differences below this are floating-point noise
+ROUNDING = 1e-9  # Differences below this are floating-point noise.
 
 
 def rows_by_class(labels: np.ndarray) -> list[np.ndarray]:
@@ -27,12 +27,12 @@ class SortedColumn:
 
     def __init__(self, values: np.ndarray, classes: list[np.ndarray], weights: np.ndarray | None) -> None:
         ordered = np.sort(values)
-        present = ordered[: np.searchsorted(ordered, np.inf, "right")]  # NaN sorts last
+        present = ordered[: np.searchsorted(ordered, np.inf, "right")]  # NaN sorts last.
         self.n_present = len(present)
         self.distinct = present[np.append(present[:-1] != present[1:], True)] if len(present) else np.zeros(1)
         self._classes: list[tuple[np.ndarray, np.ndarray | None]] = []
         self._all = None
-        if weights is None:  # the largest class needs no sorting: its counts are what the others leave
+        if weights is None:  # The largest class needs no sorting: its counts are what the others leave.
             classes = sorted(classes, key=len)[:-1]
             self._all = present
         for rows in classes:

@@ -98,7 +98,7 @@ def commonest(tally: Tally, most: int) -> tuple[tuple[Value, ...], bool]:
     """The values to keep, in order, and whether any are left over."""
     counts = dict(tally.counts or {})
     for number in [value for value in counts if not isinstance(value, str) and str(value) in counts]:
-        counts[number] += counts.pop(str(number))  # 2 and "2" are one level
+        counts[number] += counts.pop(str(number))  # 2 and "2" are one level.
     values = in_order(counts, tally.order)
     if len(values) > most:
         kept = set(sorted(values, key=lambda value: -counts[value])[:most])

@@ -8,9 +8,9 @@ from banlearn.data.cells import EXACT_INTEGERS
 from banlearn.data.cuts import SortedColumn
 from banlearn.data.survey import Tally
 
-FEWEST_ROWS = 20  # a shorter table's values may all differ by chance
+FEWEST_ROWS = 20  # A shorter table's values may all differ by chance.
 LONE_SHARE = 0.9
-SURPRISING_TIES = 7  # where chance would tie this many pairs, it ties none less than once in a thousand tables
+SURPRISING_TIES = 7  # If chance should give this many equal pairs, it gives none in under 1 of 1,000 tables.
 
 # id, user_id, userId, Invoice No., index, row, pandas's "Unnamed: 0", or no name at all.
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|key|no|nr|number|#)\.?|index|row|rowid|unnamed: \d+)|.*[a-z](Id|ID)|")

@@ -86,7 +86,7 @@ def column_names(given: Any, names: Sequence[str], option: str) -> set[str]:
     if given is None:
         return set()
     items = given if np.iterable(given) and not isinstance(given, str) else [given]
-    known = set(names)  # a wide table would make a search of the list for each item slow
+    known = set(names)  # A wide table would make a search of the list for each item slow.
     return {str(item) if str(item) in known else column_name(item, names, option) for item in items}
 
 

@@ -13,7 +13,7 @@ from banlearn.data.sources import Chunks
 
 SAMPLE_ROWS = 200_000
 SAMPLE_CELLS = 20_000_000  # 160 MB of floats
-REFILL_ROOM = 0.2  # the part of a full sample that is freed at once, so that it needn't be thinned for every chunk
+REFILL_ROOM = 0.2  # This part of a full sample is freed at once, so that it needn't be thinned for every chunk.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _copied_rows(chunk: Chunk, rows: np.ndarray) -> Chunk:
 
 
 def _without_unused_values(cells: Cells) -> Cells:
-    if cells.codes is None or cells.ordered:  # a declared order needs all its values
+    if cells.codes is None or cells.ordered:  # A declared order needs all its values.
         return cells
     used = count_codes(cells.codes, len(cells.values)) > 0
     return replace(cells, values=cells.values[used], codes=recode(cells.codes, np.cumsum(used) - 1))

@@ -34,7 +34,7 @@ class Rows:
 
     def counts_by_class(self, i: int) -> np.ndarray:
         """n[c, a] for attribute i."""
-        width = self.n_levels[i] + 1  # the first place takes the gaps
+        width = self.n_levels[i] + 1  # The first place takes the gaps.
         cells = self.labels.astype(np.intp) * width + 1 + self.codes[i]
         return np.bincount(cells, self.weights, self.n_classes * width).reshape(-1, width)[:, 1:].astype(float)
 

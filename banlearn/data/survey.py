@@ -16,9 +16,9 @@ from banlearn.data.target import Target
 from banlearn.data.weights import Weighing
 from banlearn.errors import BanlearnError
 
-FEW_NUMBERS = 10  # numbers with at most this many distinct values get a level each
-MOST_VALUES = 50_000  # a tally forgets its rarest values beyond this many
-GLANCE = 500  # rows that usually show a column of numbers to have many values, which saves hashing all of it
+FEW_NUMBERS = 10  # Numbers with at most this many distinct values get a level each.
+MOST_VALUES = 50_000  # A tally forgets its rarest values beyond this many.
+GLANCE = 500  # So many rows usually show that a column has many numbers, which saves hashing all of it.
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Tally:
     extremes: tuple[float, ...] = ()  # the least and greatest number; Python's integers, where the column has those
     forgotten: float = 0.0
     forgotten_lone: float = 0.0  # the forgotten rows whose value, as far as we saw, was theirs alone
-    order: tuple[Value, ...] = ()  # of an ordered categorical
-    declared: bool = False  # the user named the column as categorical
+    order: tuple[Value, ...] = ()  # The values of an ordered Categorical.
+    declared: bool = False  # The user named the column as categorical.
 
     @classmethod
     def of(cls, cells: Cells, copies: np.ndarray | None = None, declared: bool = False) -> "Tally":
@@ -123,7 +123,7 @@ def _has_many_numbers(numbers: np.ndarray) -> bool:
 def _extremes(numbers: np.ndarray) -> tuple[float, ...]:
     if not len(numbers):
         return ()
-    ends = np.fmin.reduce(numbers), np.fmax.reduce(numbers)  # these pass over NaN
+    ends = np.fmin.reduce(numbers), np.fmax.reduce(numbers)  # These pass over NaN.
     if pd.isna(ends[0]):
         return ()
     return tuple(int(end) if isinstance(end, int | np.integer) else float(end) for end in ends)

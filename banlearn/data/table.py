@@ -16,7 +16,7 @@ from banlearn.errors import BanlearnError, listing
 from banlearn.threads import thread_count, thread_map
 
 TABLE_AXES = 2
-LONG_COLUMN = 50_000  # rows; for shorter columns, threads are all overhead
+LONG_COLUMN = 50_000  # For columns of fewer rows, threads are all overhead.
 
 
 class LazyColumns(Mapping[str, Cells]):

@@ -13,14 +13,14 @@ from banlearn.errors import BanlearnError
 
 Weights = TypeVar("Weights", np.ndarray, np.ndarray | None)
 
-MOST_COPIES = 2**40  # no row has a trillion copies, and every float from 2⁵² up is whole whatever it means
+MOST_COPIES = 2**40  # No row has a trillion copies, and every float from 2⁵² up is whole whatever it means.
 
 # Real counts have many ones and twos, unless the table lists most of the possible rows once each.
 HEAVY_MEAN = 10
 LIGHT_WEIGHT = 2
 LIGHT_SHARE = 0.05
 FULL_SHARE = 0.6
-ENOUGH_ROWS = 50  # with fewer, the absence of light rows shows nothing
+ENOUGH_ROWS = 50  # With fewer, the absence of light rows shows nothing.
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -64,7 +64,7 @@ class Weighing:
         totals = count_codes(labels, n_classes, weights).astype(float)
         if weights is None:
             return cls(len(labels), totals, totals)
-        shares = weights / totals[labels]  # unlike the weights, these can be squared without overflow
+        shares = weights / totals[labels]  # Unlike the weights, these can be squared without overflow.
         effective = _ratio(1, count_codes(labels, n_classes, shares**2))
         whole = bool((weights % 1 == 0).all() and weights.max(initial=0) <= MOST_COPIES)
         doubtful = whole and _all_heavy(weights) and not _lists_each_row_once(columns, labels)

@@ -21,9 +21,9 @@ from banlearn.scores.criteria import Score
 from banlearn.search.constraints import Constraints
 
 TRIED_BINS = (2, 4)
-ROWS_PER_CELL = 10  # more bins are tried only if the table of two such numbers would have this many rows in each cell
+ROWS_PER_CELL = 10  # More bins are tried only if a table of two such numbers has this many rows to a cell.
 TRIAL_ROWS = 50_000
-MOST_TRIAL_COUNTS = 2**27  # a trial of more counts than this would take longer than the fit, and is left out
+MOST_TRIAL_COUNTS = 2**27  # A trial of more counts than this would take longer than the fit, and is left out.
 
 # Each parameter that tells the classes apart by chance adds about 1 / 2N to the log loss. An arc that says nothing
 # about the class brings such parameters, so only the strongest of those arcs are kept, up to this loss in all.
@@ -96,7 +96,9 @@ def _links(counts: Counts, numbers: list[int], permitted: np.ndarray, score: Sco
     for number in numbers:
         partner = int(gains[number].argmax())
         if gains[number, partner] > chance:
-            given_partner = counts.pair(partner, number).swapaxes(0, 1)  # so that the arc that is scored is the class's
+            given_partner = counts.pair(partner, number).swapaxes(
+                0, 1
+            )  # The arc to score is now the one from the class.
             telling = bool(score.gain(given_partner, n_rows) > chance)
             links.append(Link(number, partner, gains[number, partner], telling))
     return sorted(links, key=lambda link: -link.gain)
