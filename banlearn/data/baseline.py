@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from banlearn.data.attributes import Attribute, Bins
+from banlearn.data.cells import LARGEST
 from banlearn.data.codes import GAP, count_codes
 from banlearn.data.cuts import cut_between
 from banlearn.data.target import BINARY
@@ -84,7 +85,7 @@ def decile_cuts(ordered: np.ndarray) -> list[float]:
 
 def typical_numbers(bins: Bins, ordered: np.ndarray) -> list[float]:
     """Each bin's median among sorted numbers or, for a bin that has none of them, a number at its edge."""
-    edges = [*bins.cuts, np.nextafter(bins.cuts[-1], np.inf).clip(max=np.finfo(float).max)] if bins.cuts else [0.0]
+    edges = [*bins.cuts, np.nextafter(bins.cuts[-1], LARGEST)] if bins.cuts else [0.0]
     bounds = np.r_[0, np.searchsorted(ordered, bins.cuts, "right"), len(ordered)]
     return [
         float(ordered[(start + end - 1) // 2] if start < end else edge)
