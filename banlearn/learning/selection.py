@@ -9,7 +9,7 @@ import numpy as np
 from banlearn import limits, progress
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.chunk import Chunk
-from banlearn.data.discovery import discover, take_survey
+from banlearn.data.discovery import discover_schema, take_survey
 from banlearn.data.options import ColumnOptions, is_whole
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
@@ -102,9 +102,8 @@ def _sizes(least: int, most: int) -> list[int]:
 
 def _read_anew(training: Chunk, held_out: Chunk, survey: Survey, options: ColumnOptions) -> Split:
     """A fold with cut points of its own, since those of a small table fit its luck too."""
-    source = Chunks.of(training)
     with quietly():
-        schema = discover(source, take_survey(source, options), options)
+        schema = discover_schema(take_survey(Chunks.of(training), options), options)
     return Split(schema, encoded(training, schema, survey.weighing), encoded(held_out, schema, survey.weighing))
 
 

@@ -13,7 +13,7 @@ from banlearn.counting.row_counts import RowCounts
 from banlearn.counting.stored_counts import StoredCounts
 from banlearn.data.attributes import Categories
 from banlearn.data.chunk import Chunk
-from banlearn.data.discovery import discover, take_survey
+from banlearn.data.discovery import discover_schema, take_survey
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.survey import Survey
@@ -131,7 +131,7 @@ class TextbookLearner(TextbookParameters, Learner):
         self._check_options()
         options = self.column_options()
         survey = take_survey(source, options)
-        schema = self.selected(source, survey, discover(source, survey, options), options)
+        schema = self.selected(source, survey, discover_schema(survey, options), options)
         self._check(schema, survey)
         return schema, survey
 

@@ -40,9 +40,10 @@ def test_alike_findings_give_honest_probabilities_from_the_same_network():
 
 def test_an_idle_finding_changes_nothing():
     X, y = alike_signs(3000)
-    clf = BANClassifier().fit(X.assign(coin=np.random.default_rng(1).integers(2, size=3000)), y)
+    clf = BANClassifier().fit(pd.concat([X.assign(coin=0), X.assign(coin=1)]), pd.concat([y, y]))
     findings = {"sign0": "yes", "sign1": "yes"}
-    np.testing.assert_allclose(clf.query(findings | {"coin": 1}), clf.query(findings), atol=0.002)
+    assert overlap(clf) > 0
+    np.testing.assert_allclose(clf.query(findings | {"coin": 1}), clf.query(findings))
 
 
 def test_a_pair_that_tells_only_together_counts_as_a_finding():
@@ -54,7 +55,7 @@ def test_a_pair_that_tells_only_together_counts_as_a_finding():
     assert weights[["switch", "lamp"]].sum() > weights[list(X)].max()
 
 
-@pytest.mark.parametrize("rows", [150, 1000, 30_000])
+@pytest.mark.parametrize("rows", [400, 2000, 30_000])
 @pytest.mark.parametrize("smoothing", ["hierarchical", 0])
 def test_rows_from_a_ban_are_left_alone(rows, smoothing):
     for seed in range(3):

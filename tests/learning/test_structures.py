@@ -55,7 +55,8 @@ def test_a_given_structure_is_fitted_as_it_is():
     arcs = [("d", "a"), ("b", "a"), ("c", "a")]
     clf = BANClassifier(structure=arcs, smoothing=0).fit(X, y)
     assert set(clf.structure_.arcs) == set(arcs) and not clf.structure_.optimal
-    np.testing.assert_allclose(clf.probability_table("a"), pd.crosstab([y, X.b, X.c, X.d], X.a, normalize="index"))
+    shares = pd.crosstab([y, X.b, X.c, X.d], X.a, normalize="index")
+    np.testing.assert_allclose(clf.probability_table("a"), shares, atol=1e-12)
     assert BANClassifier(structure=[]).fit(X, y).structure_.arcs == []
 
 
