@@ -59,9 +59,13 @@ def _folded_character(character: str) -> str:
     return next(form for form in (narrow.casefold(), narrow.lower(), character) if len(form) == 1)
 
 
+def folding_to(characters: str) -> dict[str, str]:
+    """The characters that `fold` changes into one of those, each with what it becomes."""
+    return {old: new for new in sorted(set(characters)) for old in _unfolded().get(new, "")}
+
+
 @cache
-def unfolded() -> dict[str, str]:
-    """For each character that `fold` gives, the other characters that become it."""
+def _unfolded() -> dict[str, str]:
     others: dict[str, str] = defaultdict(str)
     cased = [character for character in map(chr, range(LAST_CASED)) if character.casefold() != character]
     for character in sorted({*cased, *map(chr, WIDTH_FORMS), *PADDING}):

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from banlearn.data.cells import Kind, seconds
-from banlearn.data.matching import NOT_A_NUMBER as NOT_A_NUMBER
 
 STYLES: dict[Kind, tuple[str, ...]] = {
     "number": (".", ","),

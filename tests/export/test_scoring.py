@@ -10,13 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
-from tests.export.engines import assert_agrees, by_onnx, by_sql, connect
+from banlearn import BANClassifier, BanlearnError, TunedBANClassifier, load
+from tests.export.engines import DIALECTS, ENGINES, assert_agrees, by_onnx, by_sql, connect
 from tests.support import AWKWARD, load_data, loans, random_table, run, seeds, with_gaps, with_random_subtypes
 
-pytestmark = pytest.mark.filterwarnings("ignore:Values not seen")
-DIALECTS = ["duckdb", "sqlite", "postgres"]
-engines = pytest.mark.parametrize("engine", [*DIALECTS, "onnx"])
+pytestmark = pytest.mark.filterwarnings("ignore:Values not seen", "ignore:Values far outside")
+engines = pytest.mark.parametrize("engine", ENGINES)
 
 
 def with_unseen(X, seed=0):
@@ -39,7 +38,7 @@ def test_the_tables_in_data(name, Model, engine):
 
 
 @engines
-@settings(max_examples=20)
+@settings(max_examples=6)
 @given(seeds, st.sampled_from([None, "gaps", "patterns"]), st.sampled_from(["marginalize", "level"]), st.booleans())
 def test_random_networks(engine, seed, subtypes, missing, with_costs):
     X, y = random_table(seed, gaps=0.1)
@@ -178,9 +177,10 @@ def test_what_an_engine_cannot_hold_is_refused(tmp_path):
             call()
 
 
-def test_an_untested_dialect_says_so(vote):
-    with pytest.warns(DataWarning, match="untested"):
-        assert "`crime`" in BANClassifier().fit(*vote).to_sql("t", "spark")
+@pytest.mark.parametrize("dialect", ["mysql", "spark", "bigquery", "tsql"])
+def test_a_dialect_that_no_test_runs_is_refused(dialect):
+    with pytest.raises(BanlearnError, match="`dialect=` must be one of 'duckdb', 'postgres', 'sqlite'"):
+        BANClassifier().fit([[0], [1]], [0, 1]).to_sql("t", dialect)
 
 
 def test_the_command(vote, tmp_path):

@@ -1,144 +1,127 @@
-"""The query: read the columns, find their levels, add up the scorecard, sum out the rest, and normalise."""
+"""The query: read the columns, find their levels, look up their scores, sum out the gaps, and normalise."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
-from banlearn.data.cells import plain
-from banlearn.errors import BanlearnError, warn
-from banlearn.export.matching import Matching, matchings
-from banlearn.export.sql.levels import level_names, level_of, value_of
+from banlearn.errors import BanlearnError, listing
+from banlearn.export.huge_numbers import check_exact_numbers
+from banlearn.export.sql.dialects import Dialect, dialect_named
+from banlearn.export.sql.levels import Levels, comparisons, value_of
+from banlearn.export.sql.reasons import ENDING, reason_layers, variant_layers
+from banlearn.export.sql.results import divisor_layers, points_of, prediction, probability_layers
 from banlearn.export.sql.summing import Summing
-from banlearn.export.sql.syntax import TESTED, Syntax, case, double, select
-from banlearn.limits import MAX_SQL_ATTRIBUTES, MAX_SQL_CLASSES, MAX_SQL_NUMBERS
+from banlearn.export.sql.syntax import Layer, chained
+from banlearn.export.tabulation import Tabulation
 from banlearn.model.model import Model
-from banlearn.model.network import log
+from banlearn.model.points import PointScale
+from banlearn.model.reasons import reason_names, typical_shares
 
-POSTGRES_NAME_BYTES = 63  # it cuts a longer name short
+# Within these limits, each engine plans the query and scores a row in about a second.
+MAX_ATTRIBUTES = 240
+MAX_CLASSES = 100  # SQLite allows 127 arguments to a function.
+MAX_NUMBERS = 500_000
+MAX_COMPARISONS = 12_000
+MAX_TERMS = 1_000_000
+SCALE_OPTIONS = ("points", "odds", "pdo", "good")
 
 
-def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
-    syntax = Syntax(dialect)
+def to_sql(
+    model: Model,
+    table: str = "data",
+    dialect: str = "duckdb",
+    keep: Sequence[str] = (),
+    *,
+    points: bool | Mapping[str, Any] = False,
+    reasons: int = 0,
+    positive: Any = None,
+) -> str:
+    """`points` may hold the options of the scale. `reasons` is how many to give about the class `positive`."""
+    engine = dialect_named(dialect)
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, () if keep is None else keep)))
-    outputs = ["prediction", *model.probability_names]
+    _check_names(model.schema.names, engine)
+    check_exact_numbers(model.schema)
     _check_size(model)
-    _check_names([*keep, *outputs], syntax)
-    _check_names([*model.schema.names, "ban_row", *_kept(keep)], syntax)
-    if not syntax.is_tested:
-        warn(f"The dialect {dialect!r} is untested, unlike {', '.join(TESTED)}. Check its results on some rows.")
-    matched = matchings(model)
-    summing = Summing(model, syntax).steps()
-    parts = {
-        "Read the columns.": [syntax.step("ban_values", _values(matched, table, keep, syntax))],
-        "Find the level of each value. NULL is a gap, or a value that the model never saw.": [
-            syntax.step("ban_levels", _levels(matched, keep, syntax), once=True)
-        ],
-        "The scorecard: the log-odds of each class against the first.": [
-            syntax.step("ban_scorecard", _scorecard(model, keep, syntax), once=True)
-        ],
-        "Sum out the gaps, and any subtypes.": summing,
-        "From scores to probabilities.": _normalising(model, keep, bool(summing), syntax),
-    }
-    steps = [f"-- {comment}\n" + ",\n".join(each) for comment, each in parts.items() if each]
-    return syntax.finished("WITH\n" + ",\n".join(steps) + "\n" + _results(model, keep, outputs, syntax))
+    reason_columns = reason_names(model, reasons) if reasons else []
+    tabulation = Tabulation.of(model.network, typical_shares(model) if reason_columns else None)
+    _check_limit("terms to add up for a row of gaps", _most_terms(tabulation, engine), MAX_TERMS)
+
+    layers = _level_layers(model, keep, tabulation.gap_codes, engine)
+    layers += divisor_layers(model, tabulation.gap_codes, engine)
+    layers += variant_layers(tabulation, engine) if reason_columns else []
+    layers += Summing(tabulation, engine).layers()
+    layers += probability_layers(model, engine)
+    results = [(name, f"kept_{k}") for k, name in enumerate(keep)]
+    results += [("prediction", prediction(model, engine))]
+    results += [(name, f"probability_{c}") for c, name in enumerate(model.probability_names)]
+    if points is not False and points is not None:
+        results += [("points", points_of(_scale(model, points), engine))]
+    if reason_columns:
+        subject = model.positive if positive is None else model.positive_class(positive)
+        layers += reason_layers(model, len(reason_columns), subject, engine)
+        results += [(name, f"reason_{k}") for k, name in enumerate(reason_columns)]
+
+    _check_names([name for name, _ in results], engine)
+    columns = [f"{expression} AS {engine.name(name)}" for name, expression in results]
+    ending = f"{engine.last_join} {ENDING if reason_columns else ''}".strip()
+    return chained(_source(table, engine), engine.arranged(layers), columns, ending, engine.fence)
 
 
-def _check_size(model: Model) -> None:
-    tilts = [] if model.forest_subtypes is None else model.forest_subtypes.tilts
-    sizes = {
-        "attributes": (len(model.schema.attributes), MAX_SQL_ATTRIBUTES),
-        "classes": (len(model.classes), MAX_SQL_CLASSES),
-        "numbers": (sum(each.size for each in [*model.forest_network.tables, *tilts]), MAX_SQL_NUMBERS),
-    }
-    for what, (size, most) in sizes.items():
-        if size > most:
-            raise BanlearnError(f"The model has {size:,} {what}, and a query holds {most:,}. Export it to .onnx.")
-
-
-def _check_names(names: list[str], syntax: Syntax) -> None:
-    is_postgres = syntax.target == "postgres"
-    times = Counter(name if is_postgres else name.lower() for name in names)
-    for name in names:
-        if times[name if is_postgres else name.lower()] > 1:
-            raise BanlearnError(f"In {syntax.target}, two of the query's columns would be named {name!r}. Rename one.")
-        if not name or (is_postgres and len(name.encode()) > POSTGRES_NAME_BYTES):
-            raise BanlearnError(
-                f"{syntax.target} can't name a column {name!r}, which is {len(name.encode())} bytes long."
-            )
-
-
-def _kept(keep: list[str]) -> list[str]:
-    return [f"ban_kept_{k}" for k in range(len(keep))]
-
-
-def _values(matched: list[Matching], table: str, keep: list[str], syntax: Syntax) -> str:
-    """Columns go by "t.", since SQLite would take a bare name that it can't find for a text."""
+def _source(table: str, engine: Dialect) -> str:
     if not isinstance(table, str) or not all(table.split(".")):
         raise BanlearnError(
             f"`table=` must be a table's name, such as 'applicants' or 'risk.applicants'; got {table!r}."
         )
-    columns = [f"t.{syntax.name(name)} AS {alias}" for name, alias in zip(keep, _kept(keep), strict=True)]
-    for matching in matched:
-        name = syntax.name(matching.attribute.name)
-        columns.append(f"{value_of(matching, f't.{name}', syntax)} AS {name}")
-    return select(columns or ["1 AS ban_row"], ".".join(map(syntax.name, table.split("."))) + " AS t")
+    return engine.rows_of(".".join(map(engine.name, table.split(".")))) + " AS t"
 
 
-def _levels(matched: list[Matching], keep: list[str], syntax: Syntax) -> str:
-    names = [syntax.name(each.attribute.name) for each in matched]
-    columns = [f"{level_of(each, name, syntax)} AS {name}" for each, name in zip(matched, names, strict=True)]
-    # An engine that numbers the rows twice must give each number the same values both times.
-    order = "" if syntax.is_tested or not names else f"ORDER BY {', '.join(names)}"
-    return select([f"ROW_NUMBER() OVER ({order}) AS ban_row", *_kept(keep), *columns], "ban_values")
+def _level_layers(model: Model, keep: list[str], gap_codes: Sequence[int], engine: Dialect) -> list[Layer]:
+    """Columns go by "t.", since SQLite would take a bare name that it can't find for a text."""
+    values = {f"kept_{k}": f"t.{engine.name(name)}" for k, name in enumerate(keep)}
+    codes = {}
+    for i, attribute in enumerate(model.schema.attributes):
+        values[f"value_{i}"] = value_of(attribute, f"t.{engine.name(attribute.name)}", engine)
+        codes[f"code_{i}"] = Levels(attribute, f"value_{i}", gap_codes[i], engine).code()
+    return [
+        Layer("ban_values", values, "Read the columns."),
+        Layer("ban_levels", codes, "Number each value's level. The last code is for a gap or an unseen value."),
+    ]
 
 
-def _scorecard(model: Model, keep: list[str], syntax: Syntax) -> str:
-    network = model.forest_network
-    names = [syntax.name(name) for name in model.schema.names]
-    levels = [level_names(attribute, syntax) for attribute in model.schema.attributes]
-
-    def by_level(i: int, results: list[str]) -> str:
-        return case(names[i], zip(levels[i], results, strict=True), "0")
-
-    def term(i: int, log_odds: np.ndarray) -> str:
-        by_own = [by_level(i, [*map(syntax.score, line)]) for line in log_odds]
-        parent = network.forest.parents[i]
-        return by_own[0] if parent is None else by_level(parent, by_own)
-
-    columns = []
-    for c in range(len(model.classes)):
-        terms = [double(syntax.score(network.log_prior[c] - network.log_prior[0]))]
-        if c:
-            terms += [term(i, log(table[c]) - log(table[0])) for i, table in enumerate(network.tables)]
-        columns.append("\n+ ".join(terms) + f" AS score_{c}")
-    return select(["ban_row", *_kept(keep), *columns], "ban_levels")
+def _scale(model: Model, points: Any) -> PointScale:
+    options = {} if points is True else points
+    if not isinstance(options, Mapping) or not set(options) <= set(SCALE_OPTIONS):
+        raise BanlearnError(f"`points=` must be True, or a dict with any of {listing(SCALE_OPTIONS)}; got {points!r}.")
+    return PointScale.of(model, **options)
 
 
-def _normalising(model: Model, keep: list[str], summed: bool, syntax: Syntax) -> list[str]:
-    classes = range(len(model.classes))
-    steps = []
-    source = "ban_scorecard"
-    if summed:
-        totals = [f"score_{c} + COALESCE(added_{c}, 0) AS score_{c}" for c in classes]
-        joined = "ban_scorecard AS s LEFT JOIN ban_summed AS g ON g.ban_row = s.ban_row"
-        steps.append(syntax.step("ban_scores", select(["s.ban_row", *_kept(keep), *totals], joined), once=True))
-        source = "ban_scores"
-    peak = syntax.greatest([f"score_{c}" for c in classes])
-    chances = [f"{syntax.exp(f'score_{c} - {peak}')} AS chance_{c}" for c in classes]
-    return [*steps, syntax.step("ban_chances", select(["ban_row", *_kept(keep), *chances], source), once=True)]
+def _check_size(model: Model) -> None:
+    attributes = model.schema.attributes
+    _check_limit("attributes", len(attributes), MAX_ATTRIBUTES)
+    _check_limit("classes", len(model.classes), MAX_CLASSES)
+    _check_limit("numbers", sum(factor.logs.size for factor in model.network.factors if factor.variables), MAX_NUMBERS)
+    _check_limit("cut points and special codes", sum(map(comparisons, attributes)), MAX_COMPARISONS)
 
 
-def _results(model: Model, keep: list[str], outputs: list[str], syntax: Syntax) -> str:
-    chances = [f"chance_{c}" for c in range(len(model.classes))]
-    merits = chances
-    if model.costs is not None:
-        merits = [
-            " + ".join(f"{chance} * {syntax.number(-cost)}" for chance, cost in zip(chances, costs, strict=True))
-            for costs in model.costs.T
-        ]
-    labels = [syntax.literal(plain(label)) for label in model.classes]
-    prediction = case(syntax.greatest(merits), zip(merits, labels, strict=True))
-    results = [*_kept(keep), prediction, *(f"{chance} / ({' + '.join(chances)})" for chance in chances)]
-    columns = [f"{result} AS {syntax.name(name)}" for result, name in zip(results, [*keep, *outputs], strict=True)]
-    return select(columns, "ban_chances\nORDER BY ban_row")
+def _most_terms(tabulation: Tabulation, engine: Dialect) -> int:
+    """An engine that copies a message to read one of its entries pays for a long one as for several terms."""
+    total = 0.0
+    for step in tabulation.long.sums:
+        read = sum(tabulation.most_entries(each.separator) for each in step.inputs)
+        total += tabulation.most_entries([*step.separator, step.variable]) * max(1, read / engine.entries_per_term)
+    return round(total)
+
+
+def _check_limit(what: str, size: int, most: int) -> None:
+    if size > most:
+        raise BanlearnError(f"The model has {size:,} {what}, and a query holds {most:,}. Export it to .onnx.")
+
+
+def _check_names(names: list[str], engine: Dialect) -> None:
+    keys = names if engine.names_keep_case else [name.lower() for name in names]
+    times = Counter(keys)
+    for name, key in zip(names, keys, strict=True):
+        if times[key] > 1:
+            raise BanlearnError(f"In {engine.key}, two of the query's columns would be named {name!r}. Rename one.")
+        if not 0 < len(name.encode()) <= engine.longest_name:
+            raise BanlearnError(f"{engine.key} can't name a column {name!r}, which is {len(name.encode())} bytes long.")

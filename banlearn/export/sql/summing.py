@@ -1,125 +1,169 @@
-"""The steps that sum out gaps and subtypes, from the leaves to the roots as `model/inference.py` does.
+"""From a row's codes to ln P(class, row), by the tables and sums of a `Tabulation`.
 
-Scores stand in long tables, with a line for each row, class c, subtype h and level x. Each line also carries the
-levels of the attributes above it, so that every join is with a small table of constants.
+All tables stand end to end in one array, `numbers`, so the query's expressions don't grow with the levels, classes or
+subtypes, and no step needs a join. A row has a *place* in each table: where the entries for its codes begin, with each
+gap taken as the first level. An attribute's *width* in a row is its number of levels if it is a gap, and otherwise 1.
+A sum's message is an array in a column, whose shape is the components by the widths of its separator.
 """
 
-from itertools import product
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import accumulate
+from math import ceil, prod
 
 import numpy as np
 
-from banlearn.export.sql.levels import level_names
-from banlearn.export.sql.syntax import Syntax, double, indented, select
-from banlearn.model.model import Model
-from banlearn.model.network import log
+from banlearn.export.sql.dialects import Dialect
+from banlearn.export.sql.syntax import Layer, case, either, joined
+from banlearn.export.tabulation import Route, Sum, Tabulation, attribute_of, is_coded
+from banlearn.inference.factors import FIRST_LEVEL_AXIS, Factor
 
-UNION = "\nUNION ALL\n"
+Offsets = Mapping[int, str]  # By attribute, a number below its width: the level to try for a gap, and otherwise 0.
 
 
 class Summing:
-    """Its last step, ban_summed, has what each class adds to the scorecard in the rows where there is anything to."""
+    """Reads code_0, code_1 and so on, and gives joint_0, joint_1 and so on."""
 
-    def __init__(self, model: Model, syntax: Syntax) -> None:
-        self.model = model
-        self.syntax = syntax
-        self.forest = model.forest_network.forest
-        self.subtypes = model.forest_subtypes
-        self.levels = [level_names(attribute, syntax) for attribute in model.schema.attributes]
-        self.classes = [str(c) for c in range(len(model.classes))]
-        self.states = [str(h) for h in range(model.structure.n_subtypes)]
-        # In a plain BAN, a gap with nothing under it sums to 1.
-        self.summed = [i for i in self.forest.upward if self.subtypes is not None or self.forest.children[i]]
+    def __init__(self, tabulation: Tabulation, dialect: Dialect) -> None:
+        self.tabulation = tabulation
+        self.dialect = dialect
+        tables = dict.fromkeys(tabulation.short.all_tables + tabulation.long.all_tables)
+        self.places = {table: f"place_{k}" for k, table in enumerate(tables)}
+        self.inner: dict[Sum, Sum] = {}  # A sum's expression may hold that of one of its inputs.
+        self.sums_by_layer = self._sums_by_layer()
 
-    def steps(self) -> list[str]:
-        if not self.summed:
-            return []
-        steps = [self._open_rows(), *self._constants()]
-        steps += [self.syntax.step(f"ban_gap_{i}", self._gap(i), once=True) for i in self.summed]
-        return [*steps, self.syntax.step("ban_summed", self._total())]
+    def layers(self) -> list[Layer]:
+        short, long = self.tabulation.short, self.tabulation.long
+        layers = [Layer("ban_places", self._row_columns(), "The model's tables, and the row's place in each.")]
+        if self.tabulation.watched:
+            lookups = {"looked_up": either("NOT has_gap", self._scores(short))}
+            layers.append(Layer("ban_lookups", lookups, "A complete row needs only a lookup in each table."))
+        for k, sums in enumerate(self.sums_by_layer):
+            messages = {_message_name(step): either("has_gap", self._with_inner(step)) for step in sums}
+            layers.append(Layer(f"ban_sums_{k}", messages, "Sum out the gaps of the other rows." * (k == 0)))
+        scores = either("has_gap", self._scores(long), "looked_up") if self.tabulation.watched else self._scores(long)
+        joints = {f"joint_{c}": self._joint(c) for c in range(long.components[0])}
+        return [
+            *layers,
+            Layer("ban_components", {"components": scores}, "The score of each class, with each of its subtypes."),
+            Layer("ban_joints", joints, "ln P(class, row), up to a constant."),
+        ]
 
-    def _open_rows(self) -> str:
-        """The rows that the scorecard alone can't answer."""
-        names = self.model.schema.names
-        columns = [f"{self.syntax.name(name)} AS a{i}" for i, name in enumerate(names)]
-        source = "ban_levels"
-        if self.subtypes is None or self.subtypes.only_for_gaps:
-            source += "\nWHERE " + " OR ".join(f"{self.syntax.name(names[i])} IS NULL" for i in self.summed)
-        return self.syntax.step("ban_open", select(["ban_row", *columns], source), once=True)
+    def _sums_by_layer(self) -> list[list[Sum]]:
+        """A sum comes in the layer after its inputs. To make fewer layers, it may hold its last input instead."""
+        sums = self.tabulation.long.sums
+        most_nested = ceil(max((step.depth for step in sums), default=0) / self.dialect.most_layers_of_sums)
+        layer: dict[Sum, int] = {}
+        nested = dict.fromkeys(sums, 1)
+        for step in sums:
+            layer[step] = 1 + max(map(layer.__getitem__, step.inputs), default=-1)
+            latest = [each for each in step.inputs if layer[each] == layer[step] - 1]
+            if len(latest) == 1 and nested[latest[0]] < most_nested:
+                self.inner[step] = latest[0]
+                layer[step] -= 1
+                nested[step] += nested[latest[0]]
+        by_layer = defaultdict(list)
+        for step in sums:
+            if step not in self.inner.values():
+                by_layer[layer[step]].append(step)
+        return [by_layer[k] for k in sorted(by_layer)]
 
-    def _constants(self) -> list[str]:
-        steps = []
-        for i, table in enumerate(self.model.forest_network.tables):
-            parent = self.forest.parents[i]
-            if parent is not None or i in self.summed:
-                keys = {"c": self.classes, "p": ["''"] if parent is None else self.levels[parent], "x": self.levels[i]}
-                steps.append(self._table(f"ban_table_{i}", keys, log(table)))
-        if self.subtypes is not None:
-            keys = {"c": self.classes, "h": self.states}
-            steps.append(self._table("ban_subtypes", keys, self.subtypes.bias))
-            for i, tilt in enumerate(self.subtypes.tilts):
-                steps.append(self._table(f"ban_tilt_{i}", keys | {"x": self.levels[i]}, tilt))
-        return steps
+    def _row_columns(self) -> dict[str, str]:
+        tabulation = self.tabulation
+        is_gap = {i: f"code_{i} = {tabulation.gap_codes[i]}" for i in tabulation.watched}
+        columns = {"has_gap": joined([*is_gap.values()], "OR")} if is_gap else {}
+        for i in (step.variable for step in tabulation.long.sums):
+            columns[f"width_{i}"] = either(is_gap[i], tabulation.n_levels[i], 1)
+        starts = accumulate((table.logs.size for table in self.places), initial=0)
+        for (table, name), start in zip(self.places.items(), starts, strict=False):
+            terms = [f"{self._code(variable)} * {stride}" for variable, stride in _strides(table).items()]
+            columns[name] = " + ".join([str(start), *terms])
+        numbers = np.concatenate([np.moveaxis(table.logs, (0, 1), (-2, -1)).ravel() for table in self.places])
+        return {**columns, "numbers": self.dialect.constants(numbers)}
 
-    def _table(self, name: str, keys: dict[str, list[str]], scores: np.ndarray) -> str:
-        scores = np.broadcast_to(scores, [*map(len, keys.values())]).ravel()
-        entries = [*map(self.syntax.score, scores)]
-        entries[0] = double(entries[0])  # the others take its type
-        lines = [f"({', '.join(key)}, {entry})" for key, entry in zip(product(*keys.values()), entries, strict=True)]
-        return self.syntax.step(f"{name} ({', '.join(keys)}, v)", "VALUES " + ", ".join(lines), once=True)
+    def _code(self, variable: int) -> str:
+        i = attribute_of(variable)
+        return f"code_{i}" if is_coded(variable) else f"code_{i} % {self.tabulation.gap_codes[i]}"
 
-    def _carried(self, i: int) -> str:
-        return ", ".join(["ban_row", *(f"a{above}" for above in self.forest.ancestors(i))])
+    def _scores(self, route: Route) -> str:
+        """An array of each component's score."""
 
-    def _gap(self, i: int) -> str:
-        """In the rows where i is a gap: v = ln Σₓ P(x | p, c)·P(the values under i | x, c), for each possible p."""
-        carried = self._carried(i)
-        parent = self.forest.parents[i]
-        below = (
-            f"SELECT {carried}, c, h, x, SUM(v) AS v {_from(UNION.join(self._below(i)))} GROUP BY {carried}, c, h, x"
-        )
-        table = f"ban_table_{i} AS t ON t.c = q.c AND t.x = q.x"
-        terms = f"SELECT {carried}, t.c, h, p, t.v + q.v AS v {_from(below)} JOIN {table}"
-        if parent is not None:
-            terms += f"\nWHERE a{parent} IS NULL OR a{parent} = p"
-        return self._log_sum(terms, f"{carried}, c, h, p")
+        def score(component: str) -> str:
+            ends = [self._input(step, component, {}) for step in route.sums if not step.separator]
+            return joined([*(self._entry(table, route, component, {}) for table in route.tables), *ends])
 
-    def _below(self, i: int) -> list[str]:
-        """The scores that depend on the level x which the gap i might have."""
-        carried = self._carried(i)
-        parts = []
-        state, each_state = "0 AS h", ""
-        if self.subtypes is not None:
-            state, each_state = "h", " JOIN ban_subtypes AS s ON s.c = t.c"
-            parts.append(f"SELECT {carried}, c, h, x, v FROM ban_open CROSS JOIN ban_tilt_{i} WHERE a{i} IS NULL")
-        for child in self.forest.children[i]:
-            source = f"ban_open JOIN ban_table_{child} AS t ON t.x = a{child}{each_state}"
-            parts.append(f"SELECT {carried}, t.c, {state}, p AS x, t.v FROM {source} WHERE a{i} IS NULL")
-            if child in self.summed:
-                parts.append(f"SELECT {carried}, c, h, p AS x, v FROM ban_gap_{child} WHERE a{i} IS NULL")
-        return parts
+        return self.dialect.array(prod(route.components), "k", score)
 
-    def _total(self) -> str:
-        parts = []
-        for i in self.summed:
-            parent = self.forest.parents[i]
-            known_parent = "" if parent is None else f" WHERE a{parent} IS NOT NULL"
-            parts.append(f"SELECT ban_row, c, h, v FROM ban_gap_{i}{known_parent}")
-        if self.subtypes is not None:
-            parts.append("SELECT ban_row, c, h, v FROM ban_open CROSS JOIN ban_subtypes")
-            parts += [f"SELECT ban_row, c, h, v FROM ban_open JOIN ban_tilt_{i} ON x = a{i}" for i in self.summed]
-        scores = f"SELECT ban_row, c, SUM(v) AS v {_from(UNION.join(parts))} GROUP BY ban_row, c, h"
-        if self.subtypes is not None:
-            scores = self._log_sum(scores, "ban_row, c")
-        columns = [f"SUM(CASE WHEN c = {c} THEN v END) AS added_{c}" for c in self.classes]
-        return f"SELECT ban_row, {', '.join(columns)} {_from(scores)} GROUP BY ban_row"
+    def _joint(self, c: int) -> str:
+        def over_subtypes(route: Route) -> str:
+            n_subtypes = route.components[1]
+            if n_subtypes == 1:
+                return self.dialect.entry("components", str(c))
+            first = c * n_subtypes
+            return self.dialect.log_sum(n_subtypes, "h", lambda h: self.dialect.entry("components", f"{first} + {h}"))
 
-    def _log_sum(self, query: str, keys: str) -> str:
-        """ln Σ exp(v) for each value of the keys."""
-        with_peak = f"SELECT {keys}, v, MAX(v) OVER (PARTITION BY {keys}) AS peak {_from(query)}"
-        return (
-            f"SELECT {keys}, MAX(peak) + LN(SUM({self.syntax.exp('v - peak')})) AS v {_from(with_peak)} GROUP BY {keys}"
-        )
+        short, long = over_subtypes(self.tabulation.short), over_subtypes(self.tabulation.long)
+        return short if short == long else either("has_gap", long, short)
+
+    def _with_inner(self, step: Sum) -> str:
+        if (inner := self.inner.get(step)) is None:
+            return self._message(step)
+        return self.dialect.let(self._with_inner(inner), _message_name(inner), lambda _: self._message(step))
+
+    def _message(self, step: Sum) -> str:
+        route, variable = self.tabulation.long, step.variable
+        length = " * ".join([str(prod(route.components)), *(f"width_{i}" for i in step.separator)])
+
+        def term(position: str, level: str | None = None) -> str:
+            component, offsets = self._taken_apart(position, step.separator)
+            offsets |= {} if level is None else {variable: level}
+            entries = [self._entry(table, route, component, offsets) for table in step.tables]
+            return joined([*entries, *(self._input(each, component, offsets) for each in step.inputs)])
+
+        def over_levels(position: str) -> str:
+            return self.dialect.log_sum(self.tabulation.n_levels[variable], "x", lambda level: term(position, level))
+
+        picked, summed = (self.dialect.array(length, "k", each) for each in (term, over_levels))
+        return case(f"width_{variable}", [(1, picked)], summed)
+
+    def _taken_apart(self, position: str, separator: tuple[int, ...]) -> tuple[str, dict[int, str]]:
+        """The component and the offsets that a position in a message stands for."""
+        offsets = {}
+        for i in reversed(separator):
+            offsets[i] = f"({position} % width_{i})"
+            position = f"({position} {self.dialect.whole_division} width_{i})"
+        return position, offsets
+
+    def _input(self, step: Sum, component: str, offsets: Offsets) -> str:
+        position = component
+        for i in step.separator:
+            if i in offsets:
+                position = f"({position} * width_{i} + {offsets[i]})"
+        return self.dialect.entry(_message_name(step), position)
+
+    def _entry(self, table: Factor, route: Route, component: str, offsets: Offsets) -> str:
+        terms = [self.places[table]]
+        terms += [
+            f"{offsets[variable]} * {stride}" for variable, stride in _strides(table).items() if variable in offsets
+        ]
+        return self.dialect.entry("numbers", " + ".join(terms + self._within_cell(table, route, component)))
+
+    def _within_cell(self, table: Factor, route: Route, component: str) -> list[str]:
+        """A table may be the same for all classes, or for all subtypes."""
+        n_classes, n_subtypes = route.components
+        shape = table.logs.shape[:FIRST_LEVEL_AXIS]
+        if shape == route.components:
+            return [component]
+        if shape == (n_classes, 1):
+            return [f"{component} {self.dialect.whole_division} {n_subtypes}"]
+        return [f"{component} % {n_subtypes}"] if shape == (1, n_subtypes) else []
 
 
-def _from(query: str) -> str:
-    return f"FROM (\n{indented(query)}\n) AS q"
+def _message_name(step: Sum) -> str:
+    return f"message_{step.variable}"
+
+
+def _strides(table: Factor) -> dict[int, int]:
+    """How far apart each variable's levels are in `numbers`, where the components of a cell stand side by side."""
+    n_components = prod(table.logs.shape[:FIRST_LEVEL_AXIS])
+    return {variable: n_components * prod(table.n_levels[k + 1 :]) for k, variable in enumerate(table.variables)}
