@@ -3,6 +3,7 @@
 import io
 import json
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,6 +82,18 @@ def test_points(clf):
     options = ["--points", 0, "--odds", 2, "--pdo", 40, "--positive", "good"]
     turned = pd.read_csv(io.StringIO(run("predict", "m.json", "test.csv", *options).stdout))
     np.testing.assert_allclose(turned.points, 40 * np.log2(bad / good / 2), atol=1e-9)
+
+
+def test_sql_gives_the_points_and_reasons_that_predict_does(clf, tmp_path):
+    options = ["--points", 500, "--pdo", 30, "--reasons", 2, "--positive", "bad"]
+    run("export", "m.json", "m.sql", *options)
+    with duckdb.connect() as database:
+        database.register("data", pd.read_csv("test.csv"))
+        scored = database.sql((tmp_path / "m.sql").read_text("utf-8")).df()
+    expected = pd.read_csv(io.StringIO(run("predict", "m.json", "test.csv", *options).stdout))
+    np.testing.assert_allclose(np.sort(scored.points), np.sort(expected.points))
+    assert sorted(scored.reason_2.dropna()) == sorted(expected.reason_2.dropna())
+    assert "--points is only for a .sql file" in run("export", "m.json", "g.dot", "--points", fails=True).stderr
 
 
 def test_the_report_has_its_title_and_the_holdouts_cautions(clf, tmp_path):
