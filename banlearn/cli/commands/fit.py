@@ -29,7 +29,9 @@ from banlearn.cli.terminal import say, say_json, tell
 )
 @options.positive_option
 @options.weight_option
-@click.option("--group", metavar="COLUMN", help="Keep the rows of each of its values in one of tuning's inner folds.")
+@click.option(
+    "--group", metavar="COLUMN", help="Inner folds and resamples keep rows of one value, such as an id, together."
+)
 @options.json_option
 @options.file_options
 @options.column_options
