@@ -18,11 +18,13 @@ from banlearn.atomic import AnyPath
 from banlearn.counting.partitions import Partitions, is_dask
 from banlearn.data.cells import as_cells, plain
 from banlearn.data.chunk import Chunk, as_chunk
+from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
 from banlearn.estimators.aligning import aligned, table_to_predict
 from banlearn.estimators.lazy import accuracy, lazily
+from banlearn.estimators.one_row import evidence_of_one_row
 from banlearn.estimators.tables import spelling_of
 from banlearn.export.formats import export
 from banlearn.export.model_file import write_model
@@ -107,15 +109,18 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         return self._adopt(self._learner(spelling).learn(source))
 
     def _adopt(self, model: Model) -> Self:
-        """The only place where fitted attributes change, so that a failed fit changes none."""
+        """Fitted attributes change only after all that can fail, so that a failed fit changes none."""
         self.model_ = model
         self.structure_ = ShownStructure.of(model.structure)
-        self.classes_ = model.classes
-        self.n_features_in_ = len(model.schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if model.schema.named:
-            self.feature_names_in_ = np.array(model.schema.columns, object)
+        self._adopt_schema(model.schema)
         return self
+
+    def _adopt_schema(self, schema: Schema) -> None:
+        self.classes_ = schema.target.classes
+        self.n_features_in_ = len(schema.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.columns, object)
 
     def _fitted(self) -> Model:
         if "classes_" not in vars(self):
@@ -151,7 +156,8 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         """
         if is_dask(X):
             return self._lazily(BaseBAN.predict_log_proba, X, per_class=True)
-        return self._fitted().log_probabilities(self._table(X), self.n_jobs)
+        model = self._fitted()
+        return model.log_posterior(evidence_of_one_row(model, X) or model.evidence(self._table(X)), self.n_jobs)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's probability. Gaps and unseen values are summed out.
@@ -533,7 +539,16 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
             drifted = None if model.counts is None else drift(model, [table])
         atomic.write(path, page(model, evaluation, positive, title=title, drift=drifted))
 
-    def to_sql(self, table: str, dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        keep: Sequence[str] = (),
+        *,
+        points: bool | Mapping[str, Any] = False,
+        reasons: int = 0,
+        positive: Any = None,
+    ) -> str:
         """Return one SELECT that predicts from the raw columns, with gaps summed out exactly. Needs the `sql` extra.
 
         Parameters
@@ -541,16 +556,22 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         table : str
             The table or view to read, such as "applicants" or "risk.applicants".
         dialect : str, default="duckdb"
-            "duckdb", "postgres" and "sqlite" are tested. sqlglot's other dialects are untested.
+            Such as "postgres" or "sqlite". Only those that are tested on their engine are offered.
         keep : list of str, default=()
             Columns to copy to the result, such as an id.
+        points : bool or dict, default=False
+            Add each row's score, as `points` gives it. A dict holds that method's options.
+        reasons : int, default=0
+            Add so many reasons, as `reasons` gives them.
+        positive : label, optional
+            The class that the reasons are about.
 
         Returns
         -------
         str
-            Its columns are those in `keep`, "prediction", and "P(label)" for each class.
+            Its columns are those in `keep`, "prediction", "P(label)" for each class, and any points and reasons.
         """
-        return to_sql(self._fitted(), table, dialect, keep)
+        return to_sql(self._fitted(), table, dialect, keep, points=points, reasons=reasons, positive=positive)
 
     def export(self, path: AnyPath, strengths: pd.DataFrame | None = None) -> dict[str, Any] | None:
         """Write the network for another tool.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,16 @@ from banlearn.data.target import as_target
 from banlearn.errors import BanlearnError
 from banlearn.estimators.aligning import aligned
 from banlearn.estimators.base import BaseBAN, training_chunk
+from banlearn.estimators.tables import spelling_of
+from banlearn.learning.chunked import Memory, check_chunkable, memory_of_fit
 from banlearn.learning.parameters import TextbookParameters
-from banlearn.learning.textbook import Memory, TextbookLearner
+from banlearn.learning.textbook import TextbookLearner
 from banlearn.model import generating
 from banlearn.model.model import Model
 from banlearn.model.records import Spelling
+from banlearn.report.summary import ShownStructure
+
+DEFERRED_CELLS = 100_000  # Past this size, `partial_fit` learns from the chunks only when the model is next used.
 
 
 class BANClassifier(TextbookParameters, BaseBAN):
@@ -107,17 +113,32 @@ class BANClassifier(TextbookParameters, BaseBAN):
         return TextbookLearner(**self.get_params(), spelling=spelling)
 
     def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
-        return self._adopt(*self._learner(spelling).learn_and_remember(source))
+        learner = self._learner(spelling)
+        counted = learner.count(source)
+        return self._adopt(learner.from_counts(*counted, source), memory_of_fit(learner, *counted))
 
     def _adopt(self, model: Model, memory: Memory | None = None) -> Self:
         self._memory = memory
         return super()._adopt(model)
 
+    # `_adopt` sets these two. After `partial_fit` has put off its learning, they are made on first use.
+
+    @cached_property
+    def model_(self) -> Model:  # type: ignore[override]
+        if (memory := vars(self).get("_memory")) is None:
+            raise AttributeError("model_")
+        return memory.model()
+
+    @cached_property
+    def structure_(self) -> ShownStructure:  # type: ignore[override]
+        return ShownStructure.of(self.model_.structure)
+
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add a chunk's counts to those so far, and relearn the structure from them all.
+        """Add a chunk to the rows so far, those of `fit` included, and relearn the structure from them all.
 
         The chunks may come in any order, and bring new values, ranges and classes. Up to 50,000 rows are held, and give
-        exactly the model of `fit`; after that only counts are.
+        exactly the model of `fit`; after that, their counts and a sample are. Once the table is large, the model is
+        relearnt when it is next used, so that a run of chunks costs about as much as one fit.
 
         Parameters
         ----------
@@ -134,25 +155,38 @@ class BANClassifier(TextbookParameters, BaseBAN):
         Raises
         ------
         BanlearnError
-            If the model has no counts to go on from: it was loaded, or `fit` found them too large to keep.
+            If the model has no counts to go on from: it was loaded, or `fit` found them too large to keep. Or if
+            `max_parents`, `structure` or `max_attributes` asks for more than the counts of pairs can give.
         """
         if is_dask(X):
             raise BanlearnError("partial_fit takes a chunk in memory. Pass a Dask collection to fit.")
         chunk = training_chunk(X, y, sample_weight, self.n_jobs)
-        memory = getattr(self, "_memory", None)
-        if hasattr(self, "model_"):
-            schema = self.model_.schema
-            chunk = replace(chunk, table=aligned(self, schema.columns, schema.named, chunk.table, schema.columns))
-            if memory is None:
-                raise BanlearnError(
-                    "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "
-                    "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
-                )
-        elif not chunk.table.n_rows:
-            return self
         if classes is not None:
             chunk = chunk.with_classes(as_target(classes)[0])
-        return self._adopt(*TextbookLearner(**self.get_params()).add_chunk(memory, chunk))
+        learner = self._learner(spelling_of(X))
+        check_chunkable(learner)
+        if not hasattr(self, "classes_"):
+            return self._go_on_from(Memory(learner).add(chunk, learner), check=True) if chunk.table.n_rows else self
+        if self._memory is None or self._memory.is_empty:
+            raise BanlearnError(
+                "This model has no counts to go on from: a model file doesn't hold them, and fit keeps them only "
+                "when they are small. Use partial_fit from the first chunk on, or fit on all the rows."
+            )
+        columns, named = self._memory.layout
+        chunk = replace(chunk, table=aligned(self, columns, named, chunk.table, columns))
+        has_new_classes = not set(chunk.target.classes) <= set(self.classes_)
+        return self._go_on_from(self._memory.add(chunk, learner), check=has_new_classes)
+
+    def _go_on_from(self, memory: Memory, check: bool) -> Self:
+        """Learn from a small table now. For a large one, put it off, but `check` the options against the schema."""
+        if memory.n_cells <= DEFERRED_CELLS:
+            return self._adopt(memory.model(), memory)
+        if check:
+            self._adopt_schema(memory.checked_schema())
+        self._memory = memory
+        self.__dict__.pop("model_", None)
+        self.__dict__.pop("structure_", None)
+        return self
 
     def sample(
         self, n_rows: int, findings: Mapping[str, Any] | pd.Series | None = None, random_state: Any = None

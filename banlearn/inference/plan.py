@@ -65,12 +65,6 @@ def plan_for(scopes: Scopes, n_levels: tuple[int, ...]) -> Plan:
     return tuple(steps)
 
 
-def largest_step(dag: Dag, n_levels: Sequence[int]) -> int:
-    """The most combinations of levels in any wide step. Pairs of attributes have a limit of their own."""
-    plan = plan_for(tuple(map(dag.family, range(len(dag)))), tuple(n_levels))
-    return max((prod(n_levels[i] for i in step.scope) for step in plan if step.is_wide), default=0)
-
-
 def is_tractable(dag: Dag, n_levels: Sequence[int]) -> bool:
     """Whether every wide step is within the limit. It stops at the first that isn't, so a dense graph is quick too."""
     steps = _elimination_order(tuple(map(dag.family, range(len(dag)))), tuple(n_levels))

@@ -83,9 +83,11 @@ def level_named(attribute: Attribute, text: str) -> int:
 
 @lru_cache(maxsize=1024)
 def _level_names(attribute: Attribute) -> dict[str, int]:
-    """Pictures round the names of ranges, and users may copy those too."""
+    """The names that aren't values, which have a rule of their own. Users may copy a picture's rounded ranges too."""
     spellings = [attribute.rounded_levels, attribute.levels]
-    return {str(name).replace(" ", ""): level for names in spellings for level, name in enumerate(names)}
+    values = set(map(str, attribute.values)) if isinstance(attribute, Categories) else set()
+    named = ((str(name), level) for names in spellings for level, name in enumerate(names))
+    return {name.replace(" ", ""): level for name, level in named if name not in values}
 
 
 def _log_likelihood(attribute: Attribute, finding: Any) -> np.ndarray:

@@ -17,7 +17,6 @@ from banlearn.inference.evidence import ALL_ROWS, Evidence, Selection
 from banlearn.inference.factors import CLASS, SUBTYPE, log_sum
 from banlearn.inference.network import Network
 from banlearn.limits import MAX_POSTERIOR_ATTRIBUTES
-from banlearn.model import forests
 from banlearn.model.calibration import Calibration
 from banlearn.model.deciding import best_classes
 from banlearn.model.records import Spelling, TrainingCounts, Tuning
@@ -52,19 +51,6 @@ class Model:
     @property
     def classes(self) -> np.ndarray:
         return self.schema.target.classes
-
-    @cached_property
-    def forest_network(self) -> Any:
-        """For the back ends that don't yet translate the plan."""
-        return forests.plain_of(self.network)
-
-    @cached_property
-    def forest_subtypes(self) -> Any:
-        return forests.subtypes_of(self.network)
-
-    @property
-    def subtypes(self) -> Any:
-        return self if self.network.tilts else None
 
     @property
     def probability_names(self) -> list[str]:

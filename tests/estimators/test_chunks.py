@@ -1,4 +1,5 @@
 import os
+import pickle
 import time
 from pathlib import Path
 
@@ -7,9 +8,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import log_loss
 
-from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
-from banlearn.learning import stream
+from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load, read_table
+from banlearn.learning import chunked, stream
 from tests.support import assert_same_model, load_data, random_table, seeds
 
 dd = pytest.importorskip("dask.dataframe")
@@ -18,7 +20,7 @@ dd = pytest.importorskip("dask.dataframe")
 @pytest.fixture(params=["rows held", "counts alone"])
 def either_way(request, monkeypatch):
     if request.param == "counts alone":
-        monkeypatch.setattr(stream, "HELD_ROWS", 0)
+        monkeypatch.setattr(chunked, "HELD_ROWS", 0)
 
 
 def in_chunks(clf, X, y, starts, weights=None):
@@ -35,8 +37,8 @@ def test_chunks_equal_one_fit_with_gaps_sorted_rows_and_empty_chunks(either_way,
     rng = np.random.default_rng(seed)
     X, y, weights = X.loc[rows], y[rows], rng.random(len(y)) if weighted else None
     starts = np.sort([0, *rng.integers(1, len(y), 3).repeat(2)])
-    chunked = in_chunks(BANClassifier(missing=missing), X, y, starts, weights)
-    assert_same_model(chunked, BANClassifier(missing=missing).fit(X, y, weights), X)
+    in_parts = in_chunks(BANClassifier(missing=missing), X, y, starts, weights)
+    assert_same_model(in_parts, BANClassifier(missing=missing).fit(X, y, weights), X)
 
 
 def test_while_the_rows_are_held_chunks_give_the_cuts_of_fit(german):
@@ -77,10 +79,11 @@ def test_levels_beyond_the_limit_are_pooled_and_named_classes_hold_a_place(eithe
     assert clf.predict([["a"], ["b"], ["z"]]).tolist() == [1, 0, 0]
 
 
-def test_a_model_without_counts_says_so(vote, tmp_path):
+def test_a_model_without_counts_says_so(vote, tmp_path, monkeypatch):
     BANClassifier().fit(*vote).save(tmp_path / "m.json")
     with pytest.raises(BanlearnError, match="no counts to go on from"):
         load(tmp_path / "m.json").partial_fit(*vote)
+    monkeypatch.setattr(chunked, "HELD_ROWS", 0)
     wide = np.random.default_rng(0).integers(2, size=(50, 600))
     with pytest.raises(BanlearnError, match="no counts to go on from"):
         BANClassifier().fit(wide, wide[:, 0]).partial_fit(wide, wide[:, 0])
@@ -90,6 +93,93 @@ def test_counts_past_the_limit_are_refused():
     X = np.random.default_rng(0).integers(10, size=(2500, 1700))
     with pytest.raises(BanlearnError, match=r"limit is 1 GiB. Lower `max_levels=`"):
         BANClassifier().partial_fit(X, X[:, 0])
+
+
+def test_partial_fit_after_a_small_fit_gives_the_model_of_one_fit(german):
+    X, y = german
+    clf = BANClassifier().fit(X[:40], y[:40])
+    assert_same_model(clf.partial_fit(X[40:], y[40:]), BANClassifier().fit(X, y), X)
+
+
+def blobs(rows):
+    """Three classes overlap in two numbers that go together, and the shop says a little."""
+    rng = np.random.default_rng(0)
+    y = pd.Series(rng.integers(3, size=rows), name="y")
+    size = y + rng.normal(0, 0.7, rows)
+    X = pd.DataFrame({"size": size, "mass": size + (y == 1) + rng.normal(0, 0.5, rows), "noise": rng.random(rows)})
+    return X.assign(shop=[f"s{k}" for k in rng.integers(4, size=rows) + y]), y
+
+
+@pytest.mark.parametrize("order", ["noise", "y", "size"])
+@pytest.mark.parametrize("start", ["partial_fit", "fit", "pickled fit"])
+def test_counted_chunks_are_close_to_one_fit_in_any_order(order, start, monkeypatch):
+    monkeypatch.setattr(chunked, "HELD_ROWS", 2500 if start == "pickled fit" else 1000)
+    monkeypatch.setattr(stream, "SAMPLED_ROWS", 1500)
+    X, y = blobs(14_000)
+    rows = X.assign(y=y)[:9000].sort_values(order).index
+    first, *others = np.split(rows.to_numpy(), [2000, 3500, 5000, 7000, 8500])
+    clf = getattr(BANClassifier(), start.split()[-1])(X.loc[first], y[first])
+    clf = pickle.loads(pickle.dumps(clf)) if start == "pickled fit" else clf
+    for part in others:
+        clf.partial_fit(X.loc[part], y[part])
+    whole = BANClassifier().fit(X[:9000], y[:9000])
+    chunked_loss, whole_loss = (log_loss(y[9000:], each.predict_proba(X[9000:])) for each in (clf, whole))
+    assert clf.structure_.n_rows == 9000
+    assert chunked_loss < whole_loss + (0.03 if start == "fit" else 0.02)  # That fit kept only its own, coarser counts.
+
+
+@pytest.mark.filterwarnings("ignore::banlearn.DataWarning")
+@pytest.mark.parametrize("n_rare", [40, 600], ids=["pooled", "taken for an identifier"])
+def test_common_categories_that_come_late_get_levels(either_way, n_rare):
+    X = pd.DataFrame({"v": [f"rare {k % n_rare}" for k in range(600)] + ["p", "q"] * 300, "b": 0})
+    y = pd.Series(np.r_[np.random.default_rng(0).integers(2, size=600), [0, 1] * 300])
+    assert in_chunks(BANClassifier(max_levels=10), X, y, [600]).score(X[600:], y[600:]) == 1
+
+
+def test_a_pickled_fit_holds_no_rows():
+    X, y = blobs(300)
+    with pytest.warns(DataWarning, match="identifiers"):
+        clf = BANClassifier().fit(X.assign(email=[f"person{k}@example.org" for k in X.index]), y)
+    pickled = pickle.dumps(clf)
+    assert b"example.org" not in pickled
+    assert X.noise.to_numpy()[:2].tobytes() not in pickled
+
+
+def test_a_large_table_is_learnt_when_it_is_next_used(monkeypatch):
+    X, y = blobs(900)
+    monkeypatch.setattr("banlearn.estimators.textbook.DEFERRED_CELLS", 0)
+    clf = in_chunks(BANClassifier(), X, y, [300, 600])
+    assert "model_" not in vars(clf)
+    with pytest.raises(BanlearnError, match="feature names"):
+        clf.partial_fit(X[["size"]], y)
+    clf = pickle.loads(pickle.dumps(clf.set_params(penalty=np.inf)))
+    assert_same_model(clf, BANClassifier().fit(X, y), X)
+
+
+def test_a_chunk_that_is_refused_changes_nothing(either_way):
+    X, y = blobs(300)
+    clf = BANClassifier(numeric=["size"]).partial_fit(X, y)
+    with pytest.raises(BanlearnError, match="'size' holds text such as 'big'"):
+        clf.partial_fit(X.assign(size="big"), y)
+    assert clf.partial_fit(X, y).structure_.n_rows == 600
+
+
+def test_gap_markers_are_remembered_and_apply_to_later_chunks(either_way, tmp_path):
+    X, y = blobs(600)
+    X["size"] = X["size"].round(1).mask(X.index % 5 == 0, -999)
+    X[:300].to_csv(tmp_path / "t.csv", index=False)
+    clf = BANClassifier().partial_fit(read_table(tmp_path / "t.csv", na=["-999"]), y[:300])
+    clf.partial_fit(X[300:], y[300:])
+    np.testing.assert_array_equal(clf.predict_proba(X), clf.predict_proba(X.replace(-999, np.nan)))
+    assert clf.drift(X).training_gaps["size"] == 0.2
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_parents": 2}, {"max_attributes": 2}, {"structure": [("size", "shop"), ("mass", "shop")]}]
+)
+def test_options_that_need_the_rows_are_refused_with_the_alternative(options):
+    with pytest.raises(BanlearnError, match=f"`{next(iter(options))}=`.* Use fit"):
+        BANClassifier(**options).partial_fit(*blobs(100))
 
 
 def soybean_partitions():
@@ -146,6 +236,26 @@ def test_dask_rows_keep_their_labels_and_weights(step, scheduler, tmp_path):
             frame = getattr(frame, step)("shelf")
         clf = BANClassifier().fit(frame[list(X)], frame.label, frame.weight)
     assert_same_model(clf, BANClassifier().fit(X, y, table.weight), X)
+
+
+@pytest.mark.parametrize("step", ["shuffle", "merge"])
+def test_dask_rows_that_are_shuffled_apart_are_paired_or_refused(step):
+    table = pd.DataFrame({"a": np.arange(600) % 2, "shelf": np.arange(600) % 7}).assign(label=lambda rows: rows.a)
+    frame = dd.from_pandas(table, npartitions=4)
+    shelves = dd.from_pandas(pd.DataFrame({"shelf": range(7)}), npartitions=4)
+    frame = frame.shuffle("shelf") if step == "shuffle" else frame.merge(shelves, on="shelf")
+    clf = BANClassifier().fit(table[["a"]], table.label)
+    assert clf.score(frame[["a"]], frame.label) == 1
+    assert clf.score(frame[["a"]], frame.label * 0, frame.shelf) == pytest.approx(
+        clf.score(table[["a"]], table.label * 0, table.shelf)
+    )
+    for X in (frame[["a"]], frame[["a"]].values):
+        with pytest.raises(BanlearnError, match="can't be paired"):
+            BANClassifier().fit(X, frame.label.values)
+    array = frame[["a", "label"]].to_dask_array(lengths=True)
+    kept = frame.persist()
+    for X, y in [(array[:, :1], array[:, 1]), (kept[["a"]].values, kept.label.values)]:
+        assert BANClassifier().fit(X, y).predict_proba([[0], [1]]).max(1).min() > 0.99
 
 
 def test_dask_labels_from_another_frame_are_paired_by_index_or_refused():

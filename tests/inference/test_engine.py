@@ -14,7 +14,7 @@ from banlearn.inference.engine import Messages, collect, family_marginals
 from banlearn.inference.evidence import Evidence
 from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
-from banlearn.inference.plan import largest_step
+from banlearn.inference.plan import is_tractable
 from tests.networks import KINDS_OF_SUBTYPES, given, random_dag, random_network, summed_to, whole_joint
 from tests.support import seeds
 
@@ -138,8 +138,9 @@ def test_a_gap_with_thousands_of_children_does_not_underflow():
 
 def test_a_forest_needs_no_wide_step_and_a_loop_does():
     rng = np.random.default_rng(0)
-    assert largest_step(random_dag(rng, 300, 1), rng.integers(2, 50, 300).tolist()) == 0
-    assert largest_step(Dag.of_arcs([(0, 1), (0, 2), (1, 3), (2, 3)], "abcd"), [2, 3, 4, 5]) == 3 * 4 * 5
+    assert is_tractable(random_dag(rng, 300, 1), rng.integers(2_000, 5_000, 300).tolist())
+    diamond = Dag.of_arcs([(0, 1), (0, 2), (1, 3), (2, 3)], "abcd")
+    assert is_tractable(diamond, [2, 128, 128, 64]) and not is_tractable(diamond, [2, 128, 128, 65])
 
 
 def test_a_cycle_is_named():
