@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from banlearn.search.annealing import MOST_ANNEALED, annealed_order, climbed_order
+from banlearn.search.climbing import MOST_SHAKEN, climbed_order, shaken_order
 from banlearn.search.offers import Offers
 from banlearn.search.subsets import MOST_ATTRIBUTES, optimal_order
 
@@ -25,7 +25,7 @@ def best_order(
     if len(groups) == 1:
         if len(offers) <= MOST_ATTRIBUTES:
             return optimal_order(offers), True
-        search = annealed_order if len(offers) <= MOST_ANNEALED else climbed_order
+        search = shaken_order if len(offers) <= MOST_SHAKEN else climbed_order
         return search(offers, start, rng), False
     positions = np.argsort(start)
     order = []

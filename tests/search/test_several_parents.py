@@ -14,7 +14,7 @@ from banlearn.inference.plan import is_tractable
 from banlearn.scores.criteria import Score
 from banlearn.scores.families import family_gain
 from banlearn.search import several
-from banlearn.search.annealing import Order
+from banlearn.search.climbing import Order
 from banlearn.search.constraints import Constraints
 from banlearn.search.offers import Offers, best_network_in, total_gain
 from banlearn.search.orders import best_order

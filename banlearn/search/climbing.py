@@ -1,4 +1,4 @@
-"""A good order of many attributes, by simulated annealing. A move takes one attribute out and puts it back anywhere."""
+"""A good order of many attributes, by iterated local search. A move takes one attribute to another place."""
 
 from collections.abc import Sequence
 
@@ -6,26 +6,22 @@ import numpy as np
 
 from banlearn.search.offers import Offers, Parents
 
-# Temperatures are shares of the mean gain of an attribute's best set. A hot run forgets the order that it starts
-# from, and a warm run keeps its outline.
-HOT = 0.3
-WARM = 0.03
-COLD = 0.002
+# The temperature of each shake, as a share of the mean gain of an attribute's best set. The hottest all but forgets the
+# order, and the coolest keeps its outline. Many short shakes find more than slow annealing does in the same time.
+SHAKES = np.geomspace(0.6, 0.03, 20)
+MOST_SHAKEN = 200  # With more attributes, a shake spoils more somewhere than it mends elsewhere.
 TIES = 1e-9  # In nats. This temperature only chooses among equally good places.
-SWEEPS = 50
-MOST_ANNEALED = 200  # With more attributes, runs of so many sweeps seldom beat a plain climb.
 
 
-def annealed_order(offers: Sequence[Offers], start: list[int], rng: np.random.Generator) -> list[int]:
-    """The best of three runs, which each end in a climb: one with no annealing, a hot one and a warm one."""
+def shaken_order(offers: Sequence[Offers], start: list[int], rng: np.random.Generator) -> list[int]:
+    """Climb from `start`. Then shake the best order so far and climb again, many times over."""
     mean_gain = np.mean([each.gains[0] - each.gains[-1] for each in offers])
     order = Order(offers, start)
     best = start
     best_total = -np.inf
-    for temperatures in (np.empty(0), np.geomspace(HOT, COLD, SWEEPS), np.geomspace(WARM, COLD, SWEEPS)):
+    for temperature in [TIES, *(mean_gain * SHAKES)]:
         order.reset(best)
-        for temperature in temperatures:
-            order.sweep(max(temperature * mean_gain, TIES), rng)
+        order.sweep(temperature, rng)
         order.climb(rng)
         if order.total() > best_total:
             best, best_total = order.nodes.tolist(), order.total()
