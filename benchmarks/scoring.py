@@ -1,21 +1,39 @@
-"""Time one row beside LightGBM's booster, the command beside importing pandas, and SQL on a million rows."""
+"""Time one row beside LightGBM's booster, the command beside importing pandas, and SQL and ONNX beside Python."""
 
+import resource
+import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
+from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
+from multiprocessing import get_context
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import onnxruntime
 import pandas as pd
-from common import seconds
+from common import planted, seconds
 from lightgbm import LGBMClassifier
 
-from banlearn import TunedBANClassifier
+from banlearn import BANClassifier, TunedBANClassifier
 
 TABLE = Path(__file__).parents[1] / "data" / "german.csv"
+JOBS = [  # The engine, the model, the rows and their share of gaps.
+    ("SQLite", "a chain of 100", 1, 0),
+    ("SQLite", "a chain of 240", 1, 0.5),
+    ("SQLite", "a chain of 30", 10_000, 0),
+    ("SQLite", "a chain of 30", 10_000, 0.3),
+    ("DuckDB", "a chain of 240", 1, 0.5),
+    ("DuckDB", "30 columns, 32 subtypes", 1, 0),
+    ("DuckDB", "30 columns, 32 subtypes", 10_000, 0),
+    ("DuckDB", "german", 1_000_000, 0),
+    ("DuckDB", "german, 4 subtypes", 1_000_000, 0.2),
+    ("ONNX", "car, 32 subtypes", 100_000, 0),
+]
 
 
 def microseconds(job) -> float:
@@ -40,8 +58,8 @@ def one_row(clf: TunedBANClassifier, X: pd.DataFrame, y: pd.Series, folder: Path
         "predict_proba": lambda: clf.predict_proba(frame),
     }
     times = {name: microseconds(job) for name, job in jobs.items()}
-    for name, time in times.items():
-        print(f"{name:28}{time:8.0f} µs {time / next(iter(times.values())):6.1f}× LightGBM's")
+    for name, taken in times.items():
+        print(f"{name:28}{taken:8.0f} µs {taken / next(iter(times.values())):6.1f}× LightGBM's")
 
 
 def command(clf: TunedBANClassifier, X: pd.DataFrame, folder: Path) -> None:
@@ -53,16 +71,74 @@ def command(clf: TunedBANClassifier, X: pd.DataFrame, folder: Path) -> None:
     print(f"import pandas {importing:.2f} s; banlearn predict {predicting:.2f} s, {predicting / importing:.2f}× that")
 
 
-def warehouse(clf: TunedBANClassifier, X: pd.DataFrame) -> None:
-    complete = X.sample(1_000_000, replace=True, random_state=0, ignore_index=True)
-    for share in (0, 0.2):
-        rows = complete.mask(np.random.default_rng(0).random(complete.shape) < share)
-        with duckdb.connect() as connection:
-            connection.from_df(rows).create("applicants")
-            query = f"CREATE OR REPLACE TABLE scored AS {clf.to_sql('applicants')}"
-            sql = seconds(lambda query=query, connection=connection: connection.execute(query), 2)
-        python = seconds(lambda rows=rows: clf.predict_proba(rows), 2)
-        print(f"  {share:.0%} gaps: DuckDB {sql:.1f} s; predict_proba {python:.1f} s")
+def prepared(engine: str, clf, rows: pd.DataFrame, folder: Path):
+    """A call that scores the rows, which the engine already holds, on one thread."""
+    if engine == "ONNX":
+        clf.export(folder / "m.onnx")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(folder / "m.onnx", options)
+        feed = {
+            each.name: rows[each.name].to_numpy(object, na_value="")
+            if "string" in each.type
+            else rows[each.name].to_numpy(float)
+            for each in session.get_inputs()
+        }
+        return lambda: session.run(None, feed)
+    if engine == "SQLite":
+        connection = sqlite3.connect(":memory:")
+        rows.to_sql("t", connection)
+    else:
+        connection = duckdb.connect(config={"threads": 1})
+        connection.from_df(rows).create("t")
+    query = f"CREATE TABLE scored AS {clf.to_sql('t', engine)}"
+    return lambda: connection.execute(query)
+
+
+def cpu_seconds(job) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def measured(engine: str, clf, X: pd.DataFrame, n_rows: int, gap_share: float) -> str:
+    """Run it in a process of its own, so that the peak memory is this job's."""
+    rows = X.sample(n_rows, replace=True, random_state=0, ignore_index=True)
+    rows = rows.astype(dict.fromkeys(X.select_dtypes("category"), "string"))
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < gap_share)
+    with tempfile.TemporaryDirectory() as folder:
+        job = prepared(engine, clf, rows, Path(folder))
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        taken = cpu_seconds(job)
+        added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    python = cpu_seconds(lambda: clf.predict_proba(rows))
+    return f"{taken:6.2f} s, {taken / python:5.1f}× predict_proba's; the peak memory rose by {added:.0f} MB"
+
+
+def chain(n_attributes: int) -> tuple[BANClassifier, pd.DataFrame]:
+    X, y, _ = planted(2_000, n_attributes, 4, 2)
+    return BANClassifier(required_arcs=list(pairwise(X.columns))).fit(X, y), X
+
+
+def tuned(X: pd.DataFrame, y: pd.Series, subtypes: int) -> tuple[TunedBANClassifier, pd.DataFrame]:
+    return TunedBANClassifier(subtypes=subtypes).fit(X, y), X
+
+
+def engines(german: pd.DataFrame, labels: pd.Series) -> None:
+    car = pd.read_csv(TABLE.with_name("car.csv"))
+    models = {
+        "a chain of 30": chain(30),
+        "a chain of 100": chain(100),
+        "a chain of 240": chain(240),
+        "30 columns, 32 subtypes": tuned(*planted(2_000, 30, 4, 2)[:2], 32),
+        "german": tuned(german, labels, 1),
+        "german, 4 subtypes": tuned(german, labels, 4),
+        "car, 32 subtypes": tuned(car.drop(columns="class"), car["class"], 32),
+    }
+    for engine, name, n_rows, gap_share in JOBS:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            result = pool.submit(measured, engine, *models[name], n_rows, gap_share).result()
+        print(f"{engine:7}{name:25}{n_rows:>10,} rows, {gap_share:4.0%} gaps: {result}", flush=True)
 
 
 def main() -> None:
@@ -72,9 +148,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         one_row(plain, X, y, Path(folder))
         command(plain, X, Path(folder))
-    for name, clf in {"plain": plain, "4 subtypes": TunedBANClassifier(subtypes=4).fit(X, y)}.items():
-        print(f"A million rows, {name}:")
-        warehouse(clf, X)
+    engines(X, y)
 
 
 if __name__ == "__main__":

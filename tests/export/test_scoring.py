@@ -197,3 +197,24 @@ def test_a_categorical_of_dates_matches_plain_dates(dialect):
     clf = BANClassifier().fit(days.astype("category"), [0, 1] * 20)
     assert clf.query(days.iloc[0])[0] > 0.9
     assert_agrees(dialect, clf, days[:2])
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_columns_may_have_the_names_that_the_query_uses(dialect):
+    names = ["t", "written", "number", "folded", "rest", "k", "code_0", "value_1", "numbers", "attribute", "one_row"]
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200)
+    X = pd.DataFrame({name: y + rng.integers(3, size=200) for name in names}).astype({"folded": str, "rest": str})
+    assert_agrees(dialect, BANClassifier().fit(X, y), with_gaps(X[:8], 0.2).assign(folded="1.0", rest=" 2"))
+
+
+@engines
+@pytest.mark.filterwarnings("ignore::banlearn.DataWarning")
+def test_columns_that_say_nothing(engine):
+    noise = np.random.default_rng(0).random(60)
+    X = pd.DataFrame({"no numbers": np.nan, "no texts": None, "same": "k", "noise": noise, "who": noise.astype(str)})
+    new = X[:3].assign(**{"no numbers": [1, 2, None], "no texts": ["a", "", None]})
+    assert_agrees(engine, BANClassifier().fit(X, [0, 0, 1] * 20), new)
+    if engine != "onnx":
+        names = pd.DataFrame({"who": [f"person {k}" for k in range(60)]})
+        assert_agrees(engine, BANClassifier().fit(names, [0, 0, 1] * 20), names[:2])

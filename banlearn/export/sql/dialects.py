@@ -45,7 +45,8 @@ class Dialect(ABC):
         """The layers as the engine plans them best."""
         return layers
 
-    def rows_of(self, table: str) -> str:
+    def rows_of(self, table: str, columns: Sequence[str]) -> str:
+        """What to select from, to have at least those columns of the table."""
         return table
 
     # Names and constants
@@ -239,8 +240,9 @@ class Postgres(SubqueryLoops):
         """Its planner copies all the layers under each one, which takes gigabytes for a long chain."""
         return as_lateral_joins(layers, self.fence)
 
-    def rows_of(self, table: str) -> str:
+    def rows_of(self, table: str, columns: Sequence[str]) -> str:
         """LIMIT NULL keeps all rows, but the planner takes a limit that it can't foresee to keep a tenth."""
+        table = f"(SELECT {', '.join(f't.{name}' for name in columns)} FROM {table} AS t)"
         for _ in range(TENTHS):
             table = f"(SELECT * FROM {table} AS t\nLIMIT (SELECT CAST(NULL AS BIGINT)))"
         return table

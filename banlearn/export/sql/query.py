@@ -17,7 +17,7 @@ from banlearn.model.model import Model
 from banlearn.model.points import PointScale
 from banlearn.model.reasons import reason_names, typical_shares
 
-# Within these limits, each engine plans the query and scores a row in about a second.
+# Within these limits, each engine plans the query and scores a row in under two seconds.
 MAX_ATTRIBUTES = 240
 MAX_CLASSES = 100  # SQLite allows 127 arguments to a function.
 MAX_NUMBERS = 500_000
@@ -64,15 +64,17 @@ def to_sql(
     _check_names([name for name, _ in results], engine)
     columns = [f"{expression} AS {engine.name(name)}" for name, expression in results]
     ending = f"{engine.last_join} {ENDING if reason_columns else ''}".strip()
-    return chained(_source(table, engine), engine.arranged(layers), columns, ending, engine.fence)
+    source = _source(table, [*keep, *model.schema.names], engine)
+    return chained(source, engine.arranged(layers), columns, ending, engine.fence)
 
 
-def _source(table: str, engine: Dialect) -> str:
+def _source(table: str, columns: list[str], engine: Dialect) -> str:
     if not isinstance(table, str) or not all(table.split(".")):
         raise BanlearnError(
             f"`table=` must be a table's name, such as 'applicants' or 'risk.applicants'; got {table!r}."
         )
-    return engine.rows_of(".".join(map(engine.name, table.split(".")))) + " AS t"
+    quoted = ".".join(map(engine.name, table.split(".")))
+    return engine.rows_of(quoted, [*map(engine.name, dict.fromkeys(columns))]) + " AS t"
 
 
 def _level_layers(model: Model, keep: list[str], gap_codes: Sequence[int], engine: Dialect) -> list[Layer]:

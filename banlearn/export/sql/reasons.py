@@ -20,7 +20,7 @@ def variant_layers(tabulation: Tabulation, dialect: Dialect) -> list[Layer]:
     starts = accumulate(tabulation.n_levels[:-1], initial=0)
     columns["finding"] = case("variants.attribute", ((i, f"{start} + code_{i}") for i, start in enumerate(starts)))
     attributes = ", ".join(f"({i})" for i in range(len(tabulation.n_levels)))
-    variants = dialect.rows_of(f"(SELECT {AS_IT_IS} AS attribute UNION ALL VALUES {attributes})")
+    variants = dialect.rows_of(f"(SELECT {AS_IT_IS} AS attribute UNION ALL VALUES {attributes})", ["attribute"])
     join = f"CROSS JOIN {variants} AS variants"
     return [
         Layer("ban_rows", {"row_place": "ROW_NUMBER() OVER ()"}),
