@@ -9,7 +9,7 @@ mean change in the score, and how much that change varies from row to row is the
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ from banlearn.model.interactions import EMPTY_CELL_SHARE, Scope, shares_of, spli
 from banlearn.model.model import Model
 
 DRAWN_ROWS = 2_000  # So many rows from the network are enough to take a mean over.
+# By the real rows alone, two near copies get large and opposite effects, which only their few differing rows ask for.
+# So this share of the rows is taken to have the same levels, but combined at random.
+INDEPENDENT_SHARE = 0.1
 ROUNDING = 1e-18  # A smaller square is floating-point noise.
 
 
@@ -73,7 +76,13 @@ class Effects:
 def cell_shares(network: Network) -> list[np.ndarray]:
     """For each attribute, the share of the rows at each entry of its table, by the BAN without its subtypes."""
     plain = network.without_tilts
-    return [np.tensordot(np.exp(plain.log_prior), each, (COMPONENT_AXES,) * 2) for each in family_marginals(plain)]
+    by_rows = (np.tensordot(np.exp(plain.log_prior), each, (COMPONENT_AXES,) * 2) for each in family_marginals(plain))
+    return [(1 - INDEPENDENT_SHARE) * cells + INDEPENDENT_SHARE * _if_independent(cells) for cells in by_rows]
+
+
+def _if_independent(cells: np.ndarray) -> np.ndarray:
+    axes = tuple(range(cells.ndim))
+    return reduce(np.multiply.outer, [shares_of((axis,), axes, cells) for axis in axes])
 
 
 def _centred(scores: np.ndarray) -> np.ndarray:

@@ -135,3 +135,13 @@ def test_points_are_the_log_odds_on_the_scorecards_scale(german):
     assert_allclose(change, (lines.gap_points - lines.points)[X.housing])
     with pytest.raises(BanlearnError, match="two classes"):
         BANClassifier().fit(*load_data("car")).points(load_data("car")[0])
+
+
+def test_two_near_copies_of_noise_do_not_outweigh_a_real_effect():
+    rng = np.random.default_rng(0)
+    owned = rng.integers(10, size=6000)
+    rented = np.clip(9 - owned + (rng.random(6000) < 0.005), 0, 9)
+    X = pd.DataFrame({"owned": owned, "rented": rented, "car": rng.random(6000) < 0.5})
+    clf = BANClassifier().fit(X, rng.logistic(size=6000) < 0.8 * X.car.to_numpy() - 3)
+    assert clf.feature_importances_.argmax() == 2
+    assert clf.explain(X)[list(X)].abs().mean().idxmax() == "car"
