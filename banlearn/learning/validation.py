@@ -1,7 +1,7 @@
 """Cross-validate a learner beside simpler models."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from math import inf
 from typing import Any
 
@@ -71,11 +71,8 @@ def cross_validate(learner: Learner, chunk: Chunk, n_folds: int, times: np.ndarr
 
 def _with_rivals(learner: Learner) -> dict[str, Learner]:
     """What the user left as it was stays at the simpler model's own default."""
-    defaults = type(learner)()
-    shared = SHARED.intersection(learner.parameter_names())
-    plain_ban = TextbookLearner(
-        **{name: getattr(learner, name) for name in shared if getattr(learner, name) != getattr(defaults, name)}
-    )
+    changed = [each.name for each in fields(learner) if getattr(learner, each.name) != each.default]
+    plain_ban = TextbookLearner(**{name: getattr(learner, name) for name in SHARED.intersection(changed)})
     ours: dict[str, Learner] = {"BAN": learner}
     if not isinstance(learner, TextbookLearner):
         ours = {"tuned BAN": learner, "BAN": plain_ban}
