@@ -53,7 +53,7 @@ def check_frequencies(model: Model, what: str) -> None:
     if model.tuning:
         raise BanlearnError(
             f"{what} needs a model that isn't tuned: a tuned model's tables get the class right, but aren't the "
-            "attributes' frequencies. Fit a BANClassifier."
+            "attributes' frequencies. Fit a BANClassifier, which is what the command fits without --tune."
         )
 
 

@@ -22,15 +22,15 @@ COLUMNS = ["attribute", "level", "parent", "parent_level", "gap_points", "points
 def obstacle(model: Model) -> str | None:
     """Why no lines of points can add up to the score of this model of two classes, or None if they can."""
     if model.network.for_complete_rows.tilts:
-        return "This model's subtypes hold patterns, so no points add up to its score. Fit it with subtypes=1."
+        return "This model's subtypes hold patterns, so no points add up to its score. Fit it with `subtypes=1`."
     if model.network.dag.most_parents > 1:
-        return "A scorecard's lines hold one parent, and this model has several. Fit it with `max_parents=` 1."
+        return "A scorecard's lines hold one parent, and this model has several. Fit it with `max_parents=1`."
     return None
 
 
 def scorecard(model: Model, scale: PointScale) -> pd.DataFrame:
     if reason := obstacle(model):
-        raise BanlearnError(f"{reason} `points` still gives each row's score.")
+        raise BanlearnError(f"{reason} Each row's points can still be had.")
     effects = Effects.of(model)
 
     def points(scores: np.ndarray) -> np.ndarray:
