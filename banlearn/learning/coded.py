@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +21,8 @@ T = TypeVar("T")
 # A wide table gives fewer rows to the sample, so that the work on it stays a small part of the fit.
 SAMPLE_CELLS = 2**19
 FEWEST_ROWS, MOST_ROWS = 1_000, 20_000
+
+TELLING_ROWS = 500  # A smaller part of the rows is too noisy to stand for the rest.
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class CodedRows:
             return visit(self.held)
         encode = partial(encoded, schema=self.schema, weighing=self.weighing, threads=self.threads)
         return self.source.combine(stage, lambda chunk, _: visit(encode(chunk)), merge)
+
+    @property
+    def are_too_few(self) -> bool:
+        """Whether nearly all the rows are gone, as when `partial_fit` goes on from a pickle, which holds none."""
+        return not self.has_every_row and self.combine("Sampling", len, add) < TELLING_ROWS
 
     @cached_property
     def sample(self) -> HashedSample:

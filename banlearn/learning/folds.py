@@ -17,13 +17,16 @@ from banlearn.errors import DataWarning
 N_FOLDS = 5
 ENOUGH_HELD_OUT = 1_000  # Once so many observations have been held out, the other folds aren't worth their refits.
 
-# A cut, an arc or a selected column that won its place by luck flatters the training rows by a few nats in all. With
-# this many rows for each chance of such luck, that is too little to matter.
-ROWS_PER_CHOICE = 20
+# A choice that is made by luck, such as a cut or an arc, flatters the training rows by a few nats in all. With this
+# many rows for each choice, that is too little to matter.
+ROWS_PER_CHOICE = 100
+LEAST_DISTINCT_SHARE = (
+    0.5  # Where most rows are repeats, holding one out with its copies would hide all that are like it.
+)
 
 
 def inner_folds(survey: Survey, n_choices: int) -> Iterator[tuple[Chunk, Chunk]]:
-    """Each fold's training and held-out rows. There are none if the rows are ungrouped, and many for the choices."""
+    """Each fold's training and held-out rows. Ungrouped rows have none if they are many, or mostly repeats."""
     parts = survey.sample.parts
     rows_are_many = survey.weighing.n_observations >= ROWS_PER_CHOICE * n_choices
     if survey.sample.share < 1 or (rows_are_many and parts[0].groups is None):
@@ -31,7 +34,7 @@ def inner_folds(survey: Survey, n_choices: int) -> Iterator[tuple[Chunk, Chunk]]
     chunk = parts[0] if len(parts) == 1 else Chunk.concatenate(list(parts))
     copies = chunk.row_weights if survey.weighing.whole else np.ones(len(chunk.labels))
     folds = _dealt(chunk, copies)
-    if len(np.unique(folds)) < N_FOLDS:
+    if folds is None or len(np.unique(folds)) < N_FOLDS:
         return
     n_used = 1 + np.count_nonzero(np.bincount(folds, copies).cumsum()[:-1] < ENOUGH_HELD_OUT)
     for k in range(n_used):
@@ -47,7 +50,7 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def _dealt(chunk: Chunk, copies: np.ndarray) -> np.ndarray:
+def _dealt(chunk: Chunk, copies: np.ndarray) -> np.ndarray | None:
     """Each row's fold. The classes are dealt out in turn, and a group or the copies of a row stay together.
 
     A row's turn comes from a hash that ignores the order of rows and columns, and the names of values and classes.
@@ -57,6 +60,8 @@ def _dealt(chunk: Chunk, copies: np.ndarray) -> np.ndarray:
     hashes = np.zeros(len(copies), np.uint64)
     for cells in chunk.table.columns.values():
         hashes += _value_hashes(cells, copies)
+    if len(np.unique(hashes)) < LEAST_DISTINCT_SHARE * copies.sum():
+        return None
     class_sizes = np.bincount(chunk.labels, copies).astype(np.uint64)
     _, turns = np.unique(np.column_stack([class_sizes[chunk.labels], hashes]), axis=0, return_inverse=True)
     return turns.ravel() % N_FOLDS

@@ -32,7 +32,7 @@ ROUNDING = 1e-9
 def with_source_gaps_filled(families: Families, coded: CodedRows, smoothing: Smoothing) -> Families:
     """Run EM on the sample. If that isn't the whole table, a last step on all the rows takes out its noise."""
     wanted = _incomplete(families)
-    if not wanted:
+    if not wanted or coded.are_too_few:
         return families
     sample = coded.sample
     if sample.complete:

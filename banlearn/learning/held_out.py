@@ -58,6 +58,11 @@ class HeldOut:
     def concatenate(cls, parts: "Sequence[HeldOut]") -> "HeldOut":
         return cls(*(np.hstack(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
 
+    @property
+    def guessing_loss(self) -> float:
+        """The rows' total log loss under the prior alone."""
+        return float(-self.log_prior[self.labels, np.arange(len(self.labels))] @ self.weights)
+
     def loss(self, overlap: float) -> float:
         """The rows' total log loss, with their evidence discounted by that overlap."""
         scores = self.log_prior + self.evidence / (1 + overlap * (self.n_findings - 1))

@@ -10,7 +10,6 @@ from banlearn import limits
 from banlearn.counting.counts import Counts
 from banlearn.counting.passes import count, gather
 from banlearn.counting.row_counts import RowCounts
-from banlearn.counting.stored_counts import StoredCounts
 from banlearn.data.attributes import Categories
 from banlearn.data.chunk import Chunk
 from banlearn.data.discovery import discover_schema, take_survey
@@ -32,14 +31,11 @@ from banlearn.learning.parameters import TextbookParameters
 from banlearn.learning.recording import with_baseline
 from banlearn.learning.searching import Arcs, Search, check_families, check_gaps, check_inference
 from banlearn.learning.smoothing import check_smoothing
-from banlearn.learning.stream import Stream, can_hold
 from banlearn.model.model import Model
 from banlearn.scores.criteria import Score
 from banlearn.search.constraints import Constraints
 from banlearn.search.several import check_search
 from banlearn.threads import thread_count
-
-Memory = Chunk | Stream  # what a later chunk is added to: the rows so far, or their counts
 
 
 @dataclass(kw_only=True, eq=False)
@@ -60,8 +56,13 @@ class TextbookLearner(TextbookParameters, Learner):
             return schema, _row_counts(source, schema, required, threads), survey
         return schema, count(source, schema, survey.n_rows, threads), survey
 
-    def from_counts(self, schema: Schema, counts: Counts, survey: Survey, source: Source | None = None) -> Model:
-        """Without a source that can be read again, the survey's sample stands for the rows."""
+    def from_counts(
+        self, schema: Schema, counts: Counts, survey: Survey, source: Source | None = None, earlier_overlap: float = 0.0
+    ) -> Model:
+        """Without a source that can be read again, the survey's sample stands for the rows.
+
+        If that has next to none, the overlap is that of an earlier model of the same rows.
+        """
         self._check(schema, survey)
         weighing = survey.weighing
         _warn_of_reading(schema, weighing, self.max_levels)
@@ -75,7 +76,8 @@ class TextbookLearner(TextbookParameters, Learner):
         model = self.assemble(structure, network, counts.as_rows(weighing), knowledge, arcs.pair_gains)
         if self.calibrate:
             refit = partial(self._refit, schema)
-            model = replace(model, calibration=calibration_of(estimate, survey, refit, searched=self.structure is None))
+            searched = self.structure is None
+            model = replace(model, calibration=calibration_of(estimate, survey, refit, searched, earlier_overlap))
         return with_baseline(model, survey)
 
     def estimate(
@@ -90,25 +92,6 @@ class TextbookLearner(TextbookParameters, Learner):
         else:
             arcs = Arcs(Dag.of_arcs(constraints.required, schema.names))
         return arcs, Estimate.of(arcs.dag, observed, CodedRows.of(source, schema, survey, threads), self.smoothing)
-
-    def learn_and_remember(self, source: Source) -> tuple[Model, Memory | None]:
-        """The model and, unless the counts were too many to keep, what `add_chunk` can go on from."""
-        schema, counts, survey = self.count(source)
-        model = self.from_counts(schema, counts, survey, source)
-        return model, Stream.of_survey(schema, counts, survey) if isinstance(counts, StoredCounts) else None
-
-    def add_chunk(self, memory: Memory | None, chunk: Chunk) -> tuple[Model, Memory]:
-        options = self.column_options()
-        threads = thread_count(self.n_jobs, chunk.table.n_rows * len(chunk.table.columns))
-        if isinstance(memory, Stream):
-            stream = memory.add(chunk, options, threads)
-        else:
-            held = Chunk.concatenate([chunk] if memory is None else [memory, chunk])
-            if can_hold(held):
-                return self.learn(Chunks.of(held)), held
-            stream = Stream.start(held, options, threads)
-        schema = stream.schema(options)
-        return self.from_counts(schema, stream.counts_on(schema), stream.survey), stream
 
     def cost_of(self, arcs: Any, source: Source) -> float:
         """The cost of the user's own structure."""

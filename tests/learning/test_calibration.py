@@ -74,6 +74,17 @@ def test_the_luck_of_arcs_smoothing_cuts_and_selection_does_not_pass_for_skill(c
     assert log_loss(y[100:], clf.predict_proba(X[100:])) < 1.03 * np.log(2)
 
 
+def test_noise_in_a_table_of_many_rows_is_no_worse_than_guessing():
+    X = np.random.default_rng(0).integers(4, size=(5000, 40))
+    y = np.arange(5000) % 2
+    assert log_loss(y[1000:], BANClassifier().fit(X[:1000], y[:1000]).predict_proba(X[1000:])) < 1.01 * np.log(2)
+
+
+def test_a_few_rows_that_are_mostly_repeats_are_left_alone():
+    for seed in range(5):
+        assert overlap(BANClassifier(structure=[(0, 1)]).fit(*chain(150, length=2, seed=seed))) < 0.01
+
+
 def test_many_rare_levels_are_judged_without_their_own_rows():
     rng = np.random.default_rng(0)
     office = rng.integers(250, size=9000)
