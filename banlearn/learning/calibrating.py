@@ -16,6 +16,7 @@ from banlearn.learning.held_out import HeldOut, finding_weights
 from banlearn.model.calibration import Calibration
 
 DIVISORS = 1.05 ** np.arange(1, 100)  # These are tried in turn on the evidence of a typical row.
+MOST_OVERLAP = 10.0  # An overlap of 1 takes the mean of the findings' evidence. This leaves next to nothing of it.
 
 # An overlap must save this many nats of held-out loss. Where the network is right, luck does so once in 400 fits.
 LEAST_SAVING = 4.0
@@ -67,7 +68,7 @@ def _n_choices(schema: Schema, n_arcs: int) -> int:
 def best_overlap(held_out: HeldOut) -> Overlap:
     """Raise the overlap for as long as the loss falls.
 
-    A network that beats guessing is left alone unless the saving is more than luck.
+    A network that clearly beats guessing is left alone unless the saving is more than luck.
     """
     none = best = Overlap(0.0, held_out.loss(0.0))
     if not held_out.weights.any():
@@ -75,7 +76,8 @@ def best_overlap(held_out: HeldOut) -> Overlap:
     typical_findings = np.average(held_out.n_findings, weights=held_out.weights)
     if typical_findings < FEWEST_FINDINGS:
         return none
-    for overlap in ((DIVISORS - 1) / (typical_findings - 1)).tolist():
+    overlaps = (DIVISORS - 1) / (typical_findings - 1)
+    for overlap in overlaps[overlaps <= MOST_OVERLAP].tolist():
         loss = held_out.loss(overlap)
         if loss >= best.loss:
             break

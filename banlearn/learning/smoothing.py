@@ -21,6 +21,7 @@ from banlearn.model.network import Network as ForestNetwork
 
 STRENGTHS = 2.0 ** np.arange(12, -3, -1)  # A table's prior may weigh so many rows. The strongest comes first.
 TIE = 1e-7  # In nats.
+ROUNDING = 1e-9  # A sum of weights may fall this far short of the rows that it stands for.
 LEAST_PSEUDO_COUNT = 1e-100  # It makes a table uniform where it has no rows.
 DOUBT_ROWS = 2.0  # Every cell's class shares get so many more, as in Laplace's rule of succession for two classes.
 FEWEST_WITH_NEIGHBOURS = 3  # Of two levels, each is the other's opposite.
@@ -180,7 +181,7 @@ def peer_counts(naive: np.ndarray, n_ordered: int) -> np.ndarray:
         starts = np.maximum(places - reach, 0)
         ends = np.minimum(places + reach + 1, n_ordered)
         neighbours = np.maximum(running[:, :, ends] - running[:, :, starts] - ordered, 0)
-        np.copyto(peers[:, :, :n_ordered], neighbours + doubt, where=neighbours.sum(0) >= NEIGHBOUR_ROWS)
+        np.copyto(peers[:, :, :n_ordered], neighbours + doubt, where=neighbours.sum(0) >= NEIGHBOUR_ROWS - ROUNDING)
     return peers
 
 

@@ -82,7 +82,7 @@ def test_noise_in_a_table_of_many_rows_is_no_worse_than_guessing():
 
 def test_a_few_rows_that_are_mostly_repeats_are_left_alone():
     for seed in range(5):
-        assert overlap(BANClassifier(structure=[(0, 1)]).fit(*chain(150, length=2, seed=seed))) < 0.01
+        assert overlap(BANClassifier(structure=[(0, 1), (1, 2)]).fit(*chain(400, length=3, seed=seed))) == 0
 
 
 def test_many_rare_levels_are_judged_without_their_own_rows():
