@@ -89,8 +89,10 @@ def with_structure(constraints: Constraints, arcs: tuple[Arc, ...], names: Seque
 
 def class_weights_of(class_weight: Any, target: Target) -> np.ndarray | Literal["balanced"] | None:
     """As in scikit-learn, a class without an entry weighs 1, and spare entries are let pass if every class has one."""
-    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
-        return class_weight
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return "balanced"
     if not isinstance(class_weight, Mapping | pd.Series):
         raise BanlearnError(f'`class_weight=` must be "balanced" or a dict by label; got {class_weight!r}.')
     given = {str(plain(label)): weight for label, weight in class_weight.items()}
