@@ -1,6 +1,6 @@
 """Time one row beside LightGBM's booster, the command beside importing pandas, and SQL and ONNX beside Python."""
 
-import resource
+import re
 import sqlite3
 import subprocess
 import sys
@@ -90,6 +90,7 @@ def prepared(engine: str, clf, rows: pd.DataFrame, folder: Path):
         rows.to_sql("t", connection)
     else:
         connection = duckdb.connect(config={"threads": 1})
+        connection.execute("SET enable_progress_bar = false")
         connection.from_df(rows).create("t")
     query = f"CREATE TABLE scored AS {clf.to_sql('t', engine)}"
     return lambda: connection.execute(query)
@@ -101,16 +102,21 @@ def cpu_seconds(job) -> float:
     return time.process_time() - start
 
 
+def peak_megabytes() -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 def measured(engine: str, clf, X: pd.DataFrame, n_rows: int, gap_share: float) -> str:
-    """Run it in a process of its own, so that the peak memory is this job's."""
+    """Run it in a process of its own, so that it can't reuse the memory that another job has freed."""
     rows = X.sample(n_rows, replace=True, random_state=0, ignore_index=True)
     rows = rows.astype(dict.fromkeys(X.select_dtypes("category"), "string"))
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < gap_share)
     with tempfile.TemporaryDirectory() as folder:
         job = prepared(engine, clf, rows, Path(folder))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the peak so far.
+        before = peak_megabytes()
         taken = cpu_seconds(job)
-        added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+        added = peak_megabytes() - before
     python = cpu_seconds(lambda: clf.predict_proba(rows))
     return f"{taken:6.2f} s, {taken / python:5.1f}× predict_proba's; the peak memory rose by {added:.0f} MB"
 

@@ -17,7 +17,7 @@ def given_cuts(given: Any, name: str, tally: Tally) -> tuple[float, ...] | None:
     if given is None or is_whole(given, 2, MAX_LEVELS):
         return None
     cuts = _numbers(given, name, tally) if np.iterable(given) and not isinstance(given, str) else np.array([np.nan])
-    cuts = cuts[~np.isinf(cuts)]  # pandas.cut wants the outer edges, and here they go without saying
+    cuts = cuts[~np.isinf(cuts)]  # pandas.cut wants infinite outer edges, which are not cuts.
     if np.isnan(cuts).any() or (np.diff(cuts) <= 0).any() or len(cuts) >= MAX_LEVELS:
         raise BanlearnError(
             f"{name!r} takes a number of bins from 2 to {MAX_LEVELS:,}, or cut points that are {tally.kind}s in "
