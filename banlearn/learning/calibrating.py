@@ -20,7 +20,7 @@ MOST_OVERLAP = 10.0  # An overlap of 1 takes the mean of the findings' evidence.
 
 # An overlap must save this many nats of held-out loss. Where the network is right, luck does so once in 400 fits.
 LEAST_SAVING = 4.0
-SKILL_PER_CHOICE = 10.0  # In nats saved over guessing. Luck in one choice seems to save about a tenth of that.
+SKILL_PER_CHOICE = 10.0  # In nats saved over guessing. Luck in one choice fakes about a tenth of that.
 FEWEST_FINDINGS = 1.01  # With fewer in a typical row, there is nothing to overlap.
 
 

@@ -1,4 +1,4 @@
-"""Inner folds of a small table, for judging the choices that leaving one row out can't undo."""
+"""Inner folds, for judging the choices that leaving one row out can't undo."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ ENOUGH_HELD_OUT = 1_000  # Once so many observations have been held out, the oth
 # A choice that is made by luck, such as a cut or an arc, flatters the training rows by a few nats in all. With this
 # many rows for each choice, that is too little to matter.
 ROWS_PER_CHOICE = 100
-LEAST_DISTINCT_SHARE = (
-    0.5  # Where most rows are repeats, holding one out with its copies would hide all that are like it.
-)
+
+# Where most rows are repeats, holding one out with its copies would hide all the rows that are like it.
+LEAST_DISTINCT_SHARE = 0.5
 
 
 def inner_folds(survey: Survey, n_choices: int) -> Iterator[tuple[Chunk, Chunk]]:
@@ -54,6 +54,7 @@ def _dealt(chunk: Chunk, copies: np.ndarray) -> np.ndarray | None:
     """Each row's fold. The classes are dealt out in turn, and a group or the copies of a row stay together.
 
     A row's turn comes from a hash that ignores the order of rows and columns, and the names of values and classes.
+    Rows that are mostly repeats can't be dealt.
     """
     if chunk.groups is not None:
         return np.unique(chunk.groups, return_inverse=True)[1] % N_FOLDS
