@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import rich_click as click
+from click.core import ParameterSource
 
 from banlearn.errors import BanlearnError
 
@@ -106,3 +107,11 @@ column_options = together(
     _column("--numeric", metavar="COLUMN", multiple=True, help="Cut it into ranges. Repeatable."),
     _column("--case", metavar="merge|keep", help="For values that differ only in letter case."),
 )
+
+
+def check_scale() -> None:
+    """Refuse options for the scale of points that nothing would use."""
+    context = click.get_current_context()
+    for name in ("odds", "pdo"):
+        if context.params["points"] is None and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise BanlearnError(f"--{name} sets the scale of the points, so it needs --points.")

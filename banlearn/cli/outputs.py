@@ -32,6 +32,8 @@ def rows_writer(output: Path | None, as_json: bool) -> Callable[[list[str], Iter
     from banlearn.export.predictions import writer_for
 
     suffix = output.suffix.lower() if output else ".csv"
+    if as_json and output and suffix in (".parquet", ".xlsx"):
+        raise BanlearnError(f"--json would write JSON into {output}. Leave out one of the two.")
     write = writer_for(".json" if as_json else suffix)
 
     def write_rows(names: list[str], blocks: Iterable["Columns"]) -> None:

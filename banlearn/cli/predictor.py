@@ -75,7 +75,7 @@ class Predictor:
         if self.reasons:
             columns.extend(reasons(model, evidence, self.reasons, predicted=predicted).to_numpy().T)
         if self.score_samples:
-            columns.append(log_likelihoods(model, rows, self.unseen))
+            columns.append(log_likelihoods(model, evidence))
         return dict(zip(self.names, columns, strict=True))
 
     @cached_property

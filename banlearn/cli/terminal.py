@@ -33,12 +33,6 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def percent(chance: float) -> str:
-    """What is nearly sure isn't rounded to sure."""
-    text = f"{chance:.1%}"
-    return {"100.0%": ">99.9%", "0.0%": "<0.1%"}.get(text, text) if 0 < chance < 1 else text
-
-
 def columns(rows: list[list[str]], left: int = 1) -> str:
     """Rows in aligned columns: the first `left` to the left, the others to the right. Nothing is cut or wrapped."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -11,6 +11,7 @@ import pandas as pd
 from banlearn.counting.partitions import is_dask
 from banlearn.data.filling import filled
 from banlearn.data.sources import Source
+from banlearn.data.table import open_table
 from banlearn.data.target import as_target
 from banlearn.errors import BanlearnError
 from banlearn.estimators.aligning import aligned
@@ -224,8 +225,9 @@ class BANClassifier(TextbookParameters, BaseBAN):
             of its most probable range.
         """
         table = self._table(X)
-        names = X.columns if table.named and hasattr(X, "columns") else self._fitted().schema.columns
-        places = {str(name): j for j, name in enumerate(getattr(X, "column_names", names))}
+        schema = self._fitted().schema
+        given = open_table(X)
+        places = {name: j for j, name in enumerate(given.columns if given.named and schema.named else schema.columns)}
         return filled(X, {places[name]: fill for name, fill in generating.fills(self._fitted(), table).items()})
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -242,7 +244,8 @@ class BANClassifier(TextbookParameters, BaseBAN):
         ndarray of shape (n_rows,)
             A number counts by its range, so these are probabilities and not densities.
         """
-        return generating.log_likelihoods(self._fitted(), self._table(X))
+        model = self._fitted()
+        return generating.log_likelihoods(model, model.evidence(self._table(X)))
 
 
 def _generator(random_state: Any) -> np.random.Generator:

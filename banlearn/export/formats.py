@@ -10,6 +10,7 @@ from banlearn.errors import BanlearnError, require, warn
 from banlearn.export import graphs, networks
 from banlearn.export.dot import dot
 from banlearn.export.mermaid import mermaid
+from banlearn.export.model_file import holds_a_model
 from banlearn.export.onnx_graph import to_onnx
 from banlearn.export.sql.query import to_sql
 from banlearn.model.model import Model
@@ -35,6 +36,8 @@ def export_format(path: atomic.AnyPath, choices: tuple[str, ...] = (*GRAPHS, *NE
         raise BanlearnError(f"The suffix of {str(path)!r} picks the format, and must be one of {' '.join(choices)}.")
     if suffix in EXTRAS:
         require(*EXTRAS[suffix])
+    if holds_a_model(path):
+        raise BanlearnError(f"{path} is a saved model, which an export would destroy. Choose another name.")
     return suffix
 
 

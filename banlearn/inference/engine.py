@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,11 +64,21 @@ class _Group:
         return array.sum(others) if others else array
 
 
+class _Belief(NamedTuple):
+    """What the way down gives one group of a step. Both arrays are multiplied by the caller's weights."""
+
+    step: Step
+    group: _Group
+    of_gaps: np.ndarray  # P(the gaps that the group's likelihood depends on | c, h, row)
+    ratio: np.ndarray  # P(the separator's gaps | c, h, row) / sums. Times table × likelihood, it covers all the gaps.
+
+
 class Messages:
     """One pass up the plan, for rows few enough to hold at once: see `Evidence.runs`.
 
     `joint` is as `collect` gives it. `marginals` and `expected_counts` go back down. They take weights[c, h, n], and
-    give sums of weights[c, h, n] · P(some levels | c, h, row n). Without `keep` the pass is quicker, but can't go back.
+    give sums of weights[c, h, n] · P(some levels | c, h, row n). Without `keep` the pass can't go back down, so
+    it may use the network with its leaves summed out in advance, which is quicker.
     """
 
     def __init__(self, network: Network, evidence: Evidence, keep: bool = True) -> None:
@@ -206,11 +217,8 @@ class Messages:
 
     # Down the plan
 
-    def _downward(self, weights: np.ndarray) -> Iterator[tuple[Step, _Group, np.ndarray, np.ndarray]]:
-        """Each group, with its belief: the weights times P(gaps | c, h, row), for the gaps in its likelihood.
-
-        Last comes the belief in its separator over its `sums`, which is what the later steps have to add.
-        """
+    def _downward(self, weights: np.ndarray) -> Iterator[_Belief]:
+        """Go through the steps backwards. Each takes the belief in its separator, and passes one on to its inputs."""
         beliefs: dict[int, dict[Variables, np.ndarray]] = defaultdict(dict)  # These are laid out as the messages are.
         for k, groups in reversed(list(enumerate(self._groups))):
             step = self._network.plan[k]
@@ -224,7 +232,7 @@ class Messages:
                     belief = group.likelihood * _from_above(group, ratio)
                 for j, gaps in self._inputs(step, group):
                     self._pass_down(beliefs[j], j, gaps, group, group.summed_to(gaps, belief))
-                yield step, group, belief, ratio
+                yield _Belief(step, group, belief, ratio)
             beliefs.pop(k, None)
 
     def _pass_down(

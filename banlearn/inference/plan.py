@@ -65,11 +65,15 @@ def plan_for(scopes: Scopes, n_levels: tuple[int, ...]) -> Plan:
     return tuple(steps)
 
 
-def is_tractable(dag: Dag, n_levels: Sequence[int]) -> bool:
-    """Whether every wide step is within the limit. It stops at the first that isn't, so a dense graph is quick too."""
+def oversized_step(dag: Dag, n_levels: Sequence[int]) -> tuple[int, ...] | None:
+    """The attributes of the first wide step past the limit, or None. Stopping there keeps a dense graph quick."""
     steps = _elimination_order(tuple(map(dag.family, range(len(dag)))), tuple(n_levels))
     wide = ((node, *neighbours) for node, neighbours in steps if len(neighbours) > 1)
-    return all(prod(n_levels[i] for i in scope) <= limits.MAX_STEP_CELLS for scope in wide)
+    return next((scope for scope in wide if prod(n_levels[i] for i in scope) > limits.MAX_STEP_CELLS), None)
+
+
+def is_tractable(dag: Dag, n_levels: Sequence[int]) -> bool:
+    return oversized_step(dag, n_levels) is None
 
 
 def _elimination_order(scopes: Scopes, n_levels: tuple[int, ...]) -> Iterator[tuple[int, set[int]]]:

@@ -25,7 +25,7 @@ class Calibration:
         if not self.overlap:
             return 1.0
         weights = self.weights * known
-        return float(self._of_sums(weights.sum(), weights @ weights))
+        return float(divisor_of(self.overlap, effective_findings(weights.sum(), weights @ weights)))
 
     def divisors(self, evidence: Evidence) -> np.ndarray:
         """For each row."""
@@ -35,8 +35,13 @@ class Calibration:
         sums = np.zeros((len(powers), evidence.n_rows)) + np.delete(powers, list(evidence.gaps), 1).sum(1)[:, None]
         for i, is_gap in evidence.gaps.items():
             sums += powers[:, i, None] * ~is_gap
-        return self._of_sums(*sums)
+        return divisor_of(self.overlap, effective_findings(*sums))
 
-    def _of_sums(self, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        n_findings = np.maximum(total**2 / np.where(squares > 0, squares, 1), 1)
-        return 1 + self.overlap * (n_findings - 1)
+
+def effective_findings(total: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """k, from the sum of the findings' weights and the sum of their squares."""
+    return np.maximum(total**2 / np.where(squares > 0, squares, 1), 1)
+
+
+def divisor_of(overlap: float, n_findings: np.ndarray) -> np.ndarray:
+    return 1 + overlap * (n_findings - 1)

@@ -69,10 +69,10 @@ def fills(model: Model, table: Table, unseen: UnseenValues | None = None) -> dic
     }
 
 
-def log_likelihoods(model: Model, table: Table, unseen: UnseenValues | None = None) -> np.ndarray:
+def log_likelihoods(model: Model, evidence: Evidence) -> np.ndarray:
     """ln P(the levels of each row's present values)."""
     check_frequencies(model, "Scoring how usual a row is")
-    return log_sum(collect(model.network, model.evidence(table, unseen)), COMPONENT_AXES)[0, 0]
+    return log_sum(collect(model.network, evidence), COMPONENT_AXES)[0, 0]
 
 
 def _is_gap(attribute: Attribute, cells: Cells) -> np.ndarray:

@@ -125,3 +125,13 @@ def test_subtypes_or_counts_that_do_not_fit_are_refused(key, part, tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(content))
     with pytest.raises(BanlearnError, match="damaged"):
         load(tmp_path / "m.json")
+
+
+def test_an_export_does_not_replace_a_saved_model(tmp_path):
+    clf = load(FIXTURES / "tuned-v1.json")
+    clf.save(path := tmp_path / "m.json")
+    with pytest.raises(BanlearnError, match="saved model"):
+        clf.export(path)
+    assert load(path).summary() == clf.summary()
+    for _ in range(2):
+        clf.export(tmp_path / "graph.json")

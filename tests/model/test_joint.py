@@ -184,7 +184,10 @@ def test_imputing_arrays_empty_columns_and_unseen_values(vote):
         imputed = clf.impute(rows)
     assert set(imputed.crime) <= {"y", "n"} and set(imputed.immigration) == {"perhaps"}
     numbers = (X == "y").astype(float).mask(X.isna()).to_numpy()
-    filled = BANClassifier().fit(numbers, y).impute(numbers)
+    unnamed = BANClassifier().fit(numbers, y)
+    filled = unnamed.impute(numbers)
+    with pytest.warns(UserWarning, match="feature names"):
+        assert (unnamed.impute(pd.DataFrame(numbers, columns=X.columns)) == filled).all(axis=None)
     assert filled.dtype == float and (filled == (clf.impute(X) == "y")).all(axis=None)
 
 

@@ -9,7 +9,8 @@ import rich_click as click
 
 from banlearn.cli import options
 from banlearn.cli.outputs import check_outputs, write_picture
-from banlearn.cli.terminal import columns, percent, say, say_json
+from banlearn.cli.terminal import columns, say, say_json
+from banlearn.report.percentages import percent
 
 if TYPE_CHECKING:
     from banlearn.model.explanation import Decision

@@ -42,6 +42,7 @@ def export(
     from banlearn.cli.models import load
     from banlearn.export import formats
 
+    options.check_scale()
     check_outputs([file], [model_path])
     formats.export_format(file)
     if points is not None:

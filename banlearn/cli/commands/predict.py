@@ -44,6 +44,7 @@ def predict(
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
 
+    options.check_scale()
     check_outputs([output], [model_path, table])
     write = rows_writer(output, as_json)
     model = load(model_path, positive)

@@ -8,8 +8,9 @@ import rich_click as click
 
 from banlearn.cli import options
 from banlearn.cli.model_options import number
-from banlearn.cli.terminal import columns, percent, say, say_frame, say_json
+from banlearn.cli.terminal import columns, say, say_frame, say_json
 from banlearn.errors import BanlearnError
+from banlearn.report.percentages import percent
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,8 +1,7 @@
-"""The model file: versioned JSON, checked in full on load. docs/formats.md describes it."""
+"""From a file to its model. The file is checked in full."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import pairwise
 from math import inf, prod
 from pathlib import Path
@@ -17,7 +16,7 @@ from banlearn.data.cells import plain
 from banlearn.data.schema import Schema
 from banlearn.data.target import Target
 from banlearn.errors import BanlearnError
-from banlearn.export.document import (
+from banlearn.export.model_file.document import (
     FORMAT,
     VERSION,
     CalibrationEntry,
@@ -26,11 +25,11 @@ from banlearn.export.document import (
     Document,
     Node,
     Scores,
-    SharedArc,
     TargetEntry,
     Tilt,
 )
-from banlearn.export.migrations import upgraded
+from banlearn.export.model_file.migrations import upgraded
+from banlearn.export.model_file.writing import labels_entry
 from banlearn.graph import Arc, Dag
 from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
@@ -43,14 +42,9 @@ from banlearn.search.constraints import Constraints
 
 SUM_TOLERANCE = 1e-6
 LARGEST_NUMBER = 1e6  # No log or weight in a network comes near this, and their sums can't overflow.
+HEADER_BYTES = 64
 LONGEST_TIME = 9e12  # seconds; beyond this, a date's microseconds overflow
 LONGEST_LABEL = 2**16  # bytes
-
-
-def write_model(path: atomic.AnyPath, model: Model) -> None:
-    entries = msgspec.structs.asdict(_document(model))
-    lines = (f"{json.dumps(key)}: {json.dumps(msgspec.to_builtins(value))}" for key, value in entries.items())
-    atomic.write(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def read_model(path: atomic.AnyPath) -> Model:
@@ -73,82 +67,12 @@ def read_model(path: atomic.AnyPath) -> Model:
         raise BanlearnError(f"{path} is damaged: {cause}.") from error
 
 
-def _document(model: Model) -> Document:
-    schema, network = model.structure.schema, model.network
-    names = schema.names
-    attributes = [
-        {**_attribute_entry(attribute), "parents": [names[i] for i in parents], "log_table": table.logs[:, 0].tolist()}
-        for attribute, parents, table in zip(schema.attributes, network.dag.parents, network.tables, strict=True)
-    ]
-    tilts = [Tilt(names[tilt.variables[0]] if tilt.variables else None, tilt.logs.tolist()) for tilt in network.tilts]
-    pair_gains = None
-    if model.pair_gains is not None:
-        pair_gains = [[None if gain == -inf else gain for gain in row] for row in model.pair_gains.tolist()]
-    dtype = "U" if model.classes.dtype.kind == "U" else model.classes.dtype.str
-    return Document(
-        format=FORMAT,
-        version=VERSION,
-        estimator="TunedBANClassifier" if model.tuning else "BANClassifier",
-        parameters=model.parameters,
-        columns=schema.columns,
-        named=schema.named,
-        unselected=schema.unselected,
-        target=TargetEntry(schema.target.name, dtype, _labels(model.classes), network.prior.logs[:, 0].tolist()),
-        attributes=attributes,
-        tilts=tilts,
-        calibration=CalibrationEntry(float(model.calibration.overlap), model.calibration.weights.tolist()),
-        counts=_counts_entry(model.counts),
-        baseline=model.baseline,
-        scores=_scores_entry(model.structure),
-        constraints=_constraints_entry(model.constraints, names),
-        costs=None if model.costs is None else model.costs.tolist(),
-        tuning=model.tuning,
-        spelling=model.spelling,
-        positive=model.positive,
-        pair_gains=pair_gains,
-    )
-
-
-def _scores_entry(structure: Structure) -> Scores:
-    names = structure.schema.names
-    numbers = set(Scores.__struct_fields__) - {"shared_arcs"}
-    shared = [SharedArc(names[i], names[j], *map(float, score)) for (i, j), score in structure.shared_arcs.items()]
-    return Scores(shared_arcs=shared, **{name: np.asarray(getattr(structure, name)).tolist() for name in numbers})
-
-
-def _constraints_entry(constraints: Constraints, names: list[str]) -> ConstraintsEntry:
-    def named(arcs: tuple[Arc, ...]) -> list[tuple[str, str]]:
-        return [(names[parent], names[child]) for parent, child in arcs]
-
-    return ConstraintsEntry(
-        required=named(constraints.required),
-        forbidden=named(constraints.forbidden),
-        tiers=[[names[i] for i in tier] for tier in constraints.tiers],
-        allowed=None if constraints.allowed is None else named(constraints.allowed),
-    )
-
-
-def _counts_entry(counts: TrainingCounts | None) -> CountsEntry | None:
-    return None if counts is None else CountsEntry(counts.classes.tolist(), [n.tolist() for n in counts.levels])
-
-
-def _attribute_entry(attribute: Attribute) -> dict[str, Any]:
-    entry = asdict(attribute)
-    del entry["markers"]  # The file's "spelling" has them.
-    if isinstance(attribute, Categories):  # JSON has no infinity
-        entry["values"] = [str(value) if value in (inf, -inf) else value for value in attribute.values]
-    return entry
-
-
-def _labels(classes: np.ndarray) -> list[Any]:
-    if classes.dtype.kind in "Mm":
-        return classes.astype(np.int64).tolist()
-    if classes.dtype.kind == "S":
-        return [label.decode("latin-1") for label in classes]
-    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
-    if odd := [label for label in labels if not isinstance(label, str | int | float)]:
-        raise BanlearnError(f"A model file can't hold the label {odd[0]!r}. Fit with text or numbers as labels.")
-    return labels
+def holds_a_model(path: atomic.AnyPath) -> bool:
+    """Whether the file begins as those do that `write_model` writes."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return f'"format": "{FORMAT}"'.encode() in file.read(HEADER_BYTES)
 
 
 def _model(document: Document) -> Model:
@@ -197,7 +121,7 @@ def _target(entry: TargetEntry) -> Target:
     _expect(usable and _distinct(entry.classes), "the target has no usable classes")
     labels = [str(label).encode("latin-1") for label in entry.classes] if dtype.kind == "S" else entry.classes
     classes = np.array(labels, dtype)
-    _expect(_labels(classes) == entry.classes, "the classes don't fit their dtype")
+    _expect(labels_entry(classes) == entry.classes, "the classes don't fit their dtype")
     return Target(entry.name, classes)
 
 
