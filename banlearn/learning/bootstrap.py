@@ -145,18 +145,21 @@ def _resample(chunk: Chunk, rng: np.random.Generator) -> Chunk:
     weighing = Weighing.of(chunk.weights, chunk.table.columns.values(), chunk.labels, n_classes)
     are_counts = chunk.weights is not None and weighing.whole and not weighing.doubtful
     copies = chunk.row_weights if are_counts else np.ones(len(chunk.labels))
-    if chunk.groups is None:
-        times = rng.multinomial(round(copies.sum()), copies / copies.sum())
-    else:
-        groups, members = np.unique(chunk.groups, return_inverse=True)
-        times = np.bincount(rng.integers(len(groups), size=len(groups)), minlength=len(groups))[
-            members
-        ] * copies.astype(int)
+    times = _times_drawn(copies, chunk.groups, rng)
     for missed in np.flatnonzero(np.bincount(chunk.labels, times, n_classes) == 0):
         times[rng.choice(np.flatnonzero(chunk.labels == missed))] = 1
     if are_counts:
         return replace(chunk, weights=times.astype(float)).take(np.flatnonzero(times))
     return chunk.take(np.repeat(np.arange(len(times)), times))
+
+
+def _times_drawn(copies: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """How often each row is in a resample."""
+    if groups is None:
+        return rng.multinomial(round(copies.sum()), copies / copies.sum())
+    distinct, members = np.unique(groups, return_inverse=True)
+    group_times = rng.multinomial(len(distinct), np.full(len(distinct), 1 / len(distinct)))
+    return group_times[members] * copies.astype(int)
 
 
 def _with_empty_columns(table: Table, names: list[str]) -> Table:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from banlearn.counting.counts import Counts
-from banlearn.counting.families import family_counts
+from banlearn.counting.families import family_counts, naive_families
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.rows import Rows
 from banlearn.errors import BanlearnError
@@ -27,7 +27,8 @@ class Families:
 
     @classmethod
     def of(cls, counts: Counts, dag: Dag) -> "Families":
-        naive = [counts.single(i)[:, None, :] for i in range(len(dag))]
+        """The graph may have only the first of the attributes."""
+        naive = naive_families(counts)[: len(dag)]
         joint = [_with_parents(counts, parents, i) if parents else naive[i] for i, parents in enumerate(dag.parents)]
         return cls(dag, counts.classes, naive, joint)
 

@@ -12,7 +12,7 @@ from banlearn.inference.evidence import Evidence
 from banlearn.inference.factors import log, log_sum
 from banlearn.learning.families import Families
 from banlearn.learning.smoothing import Smoothing, context_rows
-from banlearn.model.calibration import Calibration
+from banlearn.model.calibration import Calibration, divisor_of
 from banlearn.scores.information import information
 
 WORST_LOSS = 30.0  # In nats. A row that unsmoothed tables rule out would otherwise outweigh all the others.
@@ -20,10 +20,10 @@ WORST_LOSS = 30.0  # In nats. A row that unsmoothed tables rule out would otherw
 
 @dataclass(frozen=True)
 class HeldOut:
-    """evidence[c, n] is ln P(row n | class c), and n_findings[n] is the row's effective number of findings."""
+    """log_likelihoods[c, n] is ln P(row n | class c), and n_findings[n] is the row's effective number of findings."""
 
     log_prior: np.ndarray
-    evidence: np.ndarray
+    log_likelihoods: np.ndarray
     n_findings: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
@@ -42,7 +42,7 @@ class HeldOut:
         own_change = np.zeros(len(rows))
         for i, change in enumerate(changes):
             own_change += _entries(families.by_parent(i, change), rows, families.dag.family(i))
-        held_out.evidence[rows.labels, np.arange(len(rows))] += own_change
+        held_out.log_likelihoods[rows.labels, np.arange(len(rows))] += own_change
         return held_out
 
     @classmethod
@@ -65,7 +65,7 @@ class HeldOut:
 
     def loss(self, overlap: float) -> float:
         """The rows' total log loss, with their evidence discounted by that overlap."""
-        scores = self.log_prior + self.evidence / (1 + overlap * (self.n_findings - 1))
+        scores = self.log_prior + self.log_likelihoods / divisor_of(overlap, self.n_findings)
         losses = log_sum(scores, 0)[0] - scores[self.labels, np.arange(len(self.labels))]
         return float(np.minimum(losses, WORST_LOSS) @ self.weights)
 

@@ -40,11 +40,8 @@ def arcs_of(pairs: Any, schema: Schema, option: str, needed: bool = True) -> tup
                 f"`{option}=` holds {tuple(pair)!r}, but the class is always a parent of every attribute."
             )
         parent, child = (_column(end, schema, option) for end in pair)
-        if parent in schema.positions and child in schema.positions:
-            arcs.append((schema.positions[parent], schema.positions[child]))
-        elif needed:
-            name = child if parent in schema.positions else parent
-            raise BanlearnError(f"`{option}=` names {name!r}, which was left out as an identifier.")
+        if needed or (parent in schema.positions and child in schema.positions):
+            arcs.append((schema.index(parent), schema.index(child)))
     return tuple(arcs)
 
 

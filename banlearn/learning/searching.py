@@ -13,7 +13,7 @@ from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.errors import BanlearnError, listing
 from banlearn.graph import Dag
-from banlearn.inference.plan import plan_for
+from banlearn.inference.plan import oversized_step
 from banlearn.learning.families import rows_of
 from banlearn.scores.criteria import Score
 from banlearn.scores.families import MAX_PARENTS_WITH_GAPS
@@ -25,7 +25,7 @@ from banlearn.search.several import best_network
 SPANNING_BONUS = 1e-6  # In nats. TAN is a spanning tree, so it also takes the arcs that gain exactly nothing.
 
 
-class Arcs(NamedTuple):
+class SearchResult(NamedTuple):
     """`pair_gains` has every possible arc's gain, where arc probabilities can be had from them."""
 
     dag: Dag
@@ -40,13 +40,15 @@ class Search:
     method: str
     seed: int
 
-    def run(self, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
+    def run(self, counts: Counts, constraints: Constraints, threads: int) -> SearchResult:
         if self.max_parents == 1:
             return self._with_one_parent(counts, constraints, threads)
         rows = rows_of(counts)
-        return Arcs(*best_network(rows, self.score, constraints, self.max_parents, self.method, self.seed, threads))
+        return SearchResult(
+            *best_network(rows, self.score, constraints, self.max_parents, self.method, self.seed, threads)
+        )
 
-    def _with_one_parent(self, counts: Counts, constraints: Constraints, threads: int) -> Arcs:
+    def _with_one_parent(self, counts: Counts, constraints: Constraints, threads: int) -> SearchResult:
         gains = gain_matrix(counts, self.score, threads)
         constant = np.array(counts.n_levels) == 1
         gains[constant] = gains[:, constant] = -np.inf
@@ -56,7 +58,7 @@ class Search:
         pair_gains = gains if len(gains) <= limits.MAX_POSTERIOR_ATTRIBUTES else None
         del gains  # A wide table's search needs the memory.
         dag = best_dag(payoffs, mutual_information(counts), self.method, self.seed)
-        return Arcs(dag, self.method != "greedy", pair_gains)
+        return SearchResult(dag, self.method != "greedy", pair_gains)
 
 
 def check_families(dag: Dag, schema: Schema) -> None:
@@ -74,17 +76,13 @@ def check_families(dag: Dag, schema: Schema) -> None:
 
 def check_inference(dag: Dag, schema: Schema) -> None:
     """Refuse given arcs under which gaps would take too long to sum out."""
-    if dag.most_parents <= 1:
-        return
-    names, n_levels = schema.names, schema.n_levels
-    for step in plan_for(tuple(map(dag.family, range(len(dag)))), tuple(n_levels)):
-        cells = prod(n_levels[i] for i in step.scope)
-        if step.is_wide and cells > limits.MAX_STEP_CELLS:
-            raise BanlearnError(
-                f"The given arcs tie {listing((names[i] for i in sorted(step.scope)), 30)} together. Summing out gaps "
-                f"would take {cells:,} combinations of their levels and the limit is {limits.MAX_STEP_CELLS:,}. "
-                "Drop some of those arcs, or lower `max_levels=` or `bins=`."
-            )
+    if dag.most_parents > 1 and (scope := oversized_step(dag, schema.n_levels)):
+        names = listing((schema.names[i] for i in sorted(scope)), 30)
+        cells = prod(schema.n_levels[i] for i in scope)
+        raise BanlearnError(
+            f"The given arcs tie {names} together. Summing out gaps would take {cells:,} combinations of their levels "
+            f"and the limit is {limits.MAX_STEP_CELLS:,}. Drop some of those arcs, or lower `max_levels=` or `bins=`."
+        )
 
 
 def check_gaps(dag: Dag, schema: Schema, rows: Rows) -> None:

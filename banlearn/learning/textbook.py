@@ -29,7 +29,7 @@ from banlearn.learning.learner import Learner
 from banlearn.learning.measuring import measured
 from banlearn.learning.parameters import TextbookParameters
 from banlearn.learning.recording import with_baseline
-from banlearn.learning.searching import Arcs, Search, check_families, check_gaps, check_inference
+from banlearn.learning.searching import Search, SearchResult, check_families, check_gaps, check_inference
 from banlearn.learning.smoothing import check_smoothing
 from banlearn.model.model import Model
 from banlearn.scores.criteria import Score
@@ -82,7 +82,7 @@ class TextbookLearner(TextbookParameters, Learner):
 
     def estimate(
         self, schema: Schema, observed: Counts, survey: Survey, source: Source | None = None
-    ) -> tuple[Arcs, Estimate]:
+    ) -> tuple[SearchResult, Estimate]:
         """The arcs and their tables, from counts of observations."""
         constraints = self.constraints(schema)
         threads = self._threads(schema, survey)
@@ -90,7 +90,7 @@ class TextbookLearner(TextbookParameters, Learner):
             search = Search(self._score(), self.max_parents, self.search, self.seed())
             arcs = search.run(observed, constraints, threads)
         else:
-            arcs = Arcs(Dag.of_arcs(constraints.required, schema.names))
+            arcs = SearchResult(Dag.of_arcs(constraints.required, schema.names))
         return arcs, Estimate.of(arcs.dag, observed, CodedRows.of(source, schema, survey, threads), self.smoothing)
 
     def cost_of(self, arcs: Any, source: Source) -> float:

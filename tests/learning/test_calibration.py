@@ -107,7 +107,7 @@ def test_leaving_a_row_out_equals_counting_without_it():
     for k in range(len(rows)):
         others = Families.of(RowCounts(rows.take(np.delete(np.arange(len(rows)), k))), dag)
         expected = HeldOut.of_new_rows(others, Additive(0.5), rows.take(np.array([k])))
-        np.testing.assert_allclose(found.evidence[:, k], expected.evidence[:, 0])
+        np.testing.assert_allclose(found.log_likelihoods[:, k], expected.log_likelihoods[:, 0])
 
 
 def as_table(rows):
