@@ -60,7 +60,7 @@ def test_padding_letter_case_width_and_final_periods(engine, n_more):
         clf = telling(values, na=["none", "N/A"])
     cases = {
         **{"Red ": 0, "\tRED\u00a0": 0, "ｒｅｄ.": 0, "Dark Blue": 1, "éCOLE": 2, "E\u0301cole": 2, "STRASSE": 3},
-        **{"οδος": 4, "A|B=C": 5, "u.s": 6, " Aa ": 7, "AA  ": 8, "n/a": 9, "aa": UNSEEN, "dark-blue": UNSEEN},
+        **{"οδος": 4, "A|B=C": 5, "u.s": 6, " Aa ": 7, "AA  ": 8, "n/a": 9, "aa": UNSEEN, "darkblue": UNSEEN},
         **{"red|1=dark blue": UNSEEN, "  ": GAP, " ?": GAP, "None": GAP, "N/A": GAP, None: GAP},
     }
     assert_levels(engine, clf, list(cases), list(cases.values()))
