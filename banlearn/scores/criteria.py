@@ -1,6 +1,6 @@
 """The scores. Each is a family's misfit plus a complexity term, which `penalty` multiplies.
 
-To add one, write its complexity term as a function of a family's counts n[c, p, x, ...], and enter it in COMPLEXITY.
+To add one, write its complexity term as a function of a family's counts n[c, p, x, ...], and enter it in CRITERIA.
 """
 
 from collections.abc import Callable
@@ -92,19 +92,27 @@ def chi_squared_penalty(r: int, parents: tuple[int, ...], level: float) -> float
     return total
 
 
-COMPLEXITY: dict[str, Callable[[np.ndarray, Sizes, "Score"], np.ndarray | float]] = {
-    "mdl": mdl,
-    "bic": mdl,
-    "aic": aic,
-    "loglik": loglik,
-    "bdeu": bdeu,
-    "k2": k2,
-    "jeffreys": jeffreys,
-    "fnml": fnml,
-    "mit": mit,
+@dataclass(frozen=True)
+class Criterion:
+    """A family's cost is its `complexity` minus its `fit`. Parents must add to the fit what they add to LL."""
+
+    complexity: Callable[[np.ndarray, Sizes, "Score"], np.ndarray | float]
+    fit: Callable[[np.ndarray], np.ndarray] = log_likelihood
+    symmetric: bool = False  # An arc gains the same in both directions.
+    per_parameter: bool = False  # Every parameter costs the same, so the search can skip large families.
+
+
+CRITERIA = {
+    "mdl": Criterion(mdl, symmetric=True, per_parameter=True),
+    "bic": Criterion(mdl, symmetric=True, per_parameter=True),
+    "aic": Criterion(aic, symmetric=True, per_parameter=True),
+    "loglik": Criterion(loglik, symmetric=True, per_parameter=True),
+    "bdeu": Criterion(bdeu, symmetric=True),
+    "k2": Criterion(k2),
+    "jeffreys": Criterion(jeffreys),
+    "fnml": Criterion(fnml),
+    "mit": Criterion(mit, fit=information),
 }
-SYMMETRIC = (mdl, aic, loglik, bdeu)  # An arc gains the same in both directions.
-PER_PARAMETER = (mdl, aic, loglik)  # Every parameter costs the same, so the search can skip large families.
 
 
 @dataclass(frozen=True)
@@ -115,7 +123,7 @@ class Score:
     mit_level: float = 0.999
 
     def __post_init__(self) -> None:
-        check_choice("criterion", self.criterion, COMPLEXITY)
+        check_choice("criterion", self.criterion, CRITERIA)
         if not (isinstance(self.penalty, Real) and self.penalty >= 0):
             raise BanlearnError(f"`penalty=` must be a number from 0 to inf; got {self.penalty!r}.")
         size = self.equivalent_sample_size
@@ -126,29 +134,29 @@ class Score:
 
     @property
     def symmetric(self) -> bool:
-        return COMPLEXITY[self.criterion] in SYMMETRIC
+        return CRITERIA[self.criterion].symmetric
 
     @property
     def unpenalised(self) -> bool:
-        return self.penalty == 0 or (self.criterion == "loglik" and self.penalty < inf)
+        """Whether parameters are free, so that no arc can raise the cost."""
+        return self.penalty == 0 or (self.penalty < inf and CRITERIA[self.criterion].complexity is loglik)
 
     def complexity(self, n: np.ndarray, n_rows: float, parents: tuple[int, ...] | None = None) -> np.ndarray | float:
         """Where the axis p holds the combinations of several parents, `parents` gives the levels of each."""
         sizes = Sizes(n_rows, parents or n.shape[1:2])
         # An infinite penalty forbids arcs outright, and what is left is costed as usual.
-        return (self.penalty if self.penalty < inf else 1) * COMPLEXITY[self.criterion](n, sizes, self)
+        return (self.penalty if self.penalty < inf else 1) * CRITERIA[self.criterion].complexity(n, sizes, self)
 
     def least_price(self, n_rows: float) -> float:
         """No further parameter costs less than this. It is −inf where the complexity isn't a count of parameters."""
-        if COMPLEXITY[self.criterion] not in PER_PARAMETER:
+        if not CRITERIA[self.criterion].per_parameter:
             return -inf
         one_parameter = np.zeros((1, 1, 2))
         return float(self.complexity(one_parameter, n_rows))
 
     def cost(self, n: np.ndarray, n_rows: float) -> np.ndarray:
         """The cost of a family with at most one attribute parent, out of a table with that many rows."""
-        fit = information(n) if self.criterion == "mit" else log_likelihood(n)
-        return self.complexity(n, n_rows) - fit
+        return self.complexity(n, n_rows) - CRITERIA[self.criterion].fit(n)
 
     def gain(self, n: np.ndarray, n_rows: float, parents: tuple[int, ...] | None = None) -> np.ndarray:
         """The family's cost without its attribute parents, minus its cost with them, on the same rows."""
