@@ -17,7 +17,7 @@ COUNT_DECIMALS = 6  # So do those of a sum of weights.
 
 @dataclass(frozen=True)
 class ColumnBaseline:
-    """The sampled training rows of one attribute.
+    """The training rows of one attribute, or a sample of them.
 
     Attributes
     ----------
@@ -55,7 +55,7 @@ class Baseline:
 
     columns: list[ColumnBaseline]
     score_cuts: list[float]
-    score_counts: list[list[float]]  # A model from format 2 has none.
+    score_counts: list[list[float]]  # This is empty where the rows were not at hand to be scored.
 
     def describes(self, attributes: tuple[Attribute, ...]) -> bool:
         """Whether the lengths of the lists agree with those attributes, as they may not in a damaged file."""
@@ -71,7 +71,13 @@ class Baseline:
 
 def gaps_and_levels(codes: np.ndarray, n_levels: int, weights: np.ndarray | None = None) -> list[float]:
     gaps = np.count_nonzero(codes == GAP) if weights is None else weights[codes == GAP].sum()
-    return np.append(gaps, count_codes(codes, n_levels, weights)).tolist()
+    return np.append(gaps, count_codes(codes, n_levels, weights)).astype(float).tolist()
+
+
+def counted_gaps_and_levels(classes: np.ndarray, by_class: np.ndarray) -> list[float]:
+    """The same, from the training counts classes[c] and by_class[c, a]."""
+    levels = by_class.sum(0, float).tolist()
+    return [max(round(float(classes.sum()) - sum(levels), COUNT_DECIMALS), 0.0), *levels]
 
 
 def decile_cuts(ordered: np.ndarray) -> list[float]:
@@ -106,7 +112,6 @@ def baseline_of_counts(attributes: tuple[Attribute, ...], classes: np.ndarray, l
     """As much of a baseline as the training counts classes[c] and levels[i][c, a] give."""
     columns = []
     for attribute, by_class in zip(attributes, levels, strict=True):
-        gaps = max(round(float(classes.sum() - by_class.sum()), COUNT_DECIMALS), 0)
         typical = typical_numbers(attribute, np.zeros(0)) if isinstance(attribute, Bins) else []
-        columns.append(ColumnBaseline([[gaps, *by_class.sum(0).tolist()]], None, [], typical))
+        columns.append(ColumnBaseline([counted_gaps_and_levels(classes, by_class)], None, [], typical))
     return Baseline(columns, [], [])

@@ -18,23 +18,38 @@ REFILL_ROOM = 0.2  # This part of a full sample is freed at once, so that it nee
 
 @dataclass(frozen=True)
 class RowSample:
-    """Each training row is in one of the `parts` with the probability `share`. The rows keep their own weights."""
+    """Each training row is in one of the `parts` with the probability `chance`, unless it is one of the lost.
+
+    Rows are lost when a sample is emptied. The sampled rows keep their own weights.
+    """
 
     parts: tuple[Chunk, ...]
-    share: float = 1.0
+    chance: float = 1.0
     seed: int = 0
+    n_lost: float = 0.0
 
     @property
     def n_rows(self) -> int:
         return sum(part.table.n_rows for part in self.parts)
 
     @property
+    def coverage(self) -> float:
+        """The share of the training rows that had a chance."""
+        return self.n_rows / (self.n_rows + self.chance * self.n_lost) if self.n_lost else 1.0
+
+    @property
+    def share(self) -> float:
+        """The share of the training rows that are in the sample. It is 1 only if all are."""
+        return self.chance * self.coverage
+
+    @property
     def source(self) -> Chunks:
         return Chunks(lambda _stage: self.parts, in_memory=True)
 
     def __add__(self, other: "RowSample") -> "RowSample":
-        share = min(self.share, other.share)
-        return RowSample(self._thinned(share).parts + other._thinned(share).parts, share, self.seed)
+        chance = min(self.chance, other.chance)
+        parts = self._thinned(chance).parts + other._thinned(chance).parts
+        return RowSample(parts, chance, self.seed, self.n_lost + other.n_lost)
 
     def numbers(self, bins: Bins) -> np.ndarray:
         """That attribute's column, on the scale of its cuts."""
@@ -52,12 +67,13 @@ class RowSample:
 
     def copied(self) -> "RowSample":
         """A sample that shares no memory with the user's table. One that has been thinned shares none already."""
-        if self.share < 1:
+        if self.chance < 1:
             return self
         return replace(self, parts=tuple(_copied_rows(part, np.arange(part.table.n_rows)) for part in self.parts))
 
     def emptied(self) -> "RowSample":
-        return replace(self, parts=(_copied_rows(self.parts[0], np.arange(0)),))
+        no_rows = _copied_rows(self.parts[0], np.arange(0))
+        return RowSample((no_rows,), seed=self.seed, n_lost=self.n_lost + self.n_rows / self.chance)
 
     def fits_in(self, rows: int, cells: int) -> bool:
         return self.n_rows <= self._room(rows, cells)
@@ -67,17 +83,17 @@ class RowSample:
         if self.fits_in(rows, cells):
             return self
         wanted = (1 - REFILL_ROOM) * self._room(rows, cells)
-        return self._thinned(self.share * wanted / self.n_rows)
+        return self._thinned(self.chance * wanted / self.n_rows)
 
     def _room(self, rows: int, cells: int) -> float:
         return min(rows, cells / max(1, len(self.parts[0].table.columns)))
 
-    def _thinned(self, share: float) -> "RowSample":
-        if share == self.share:
+    def _thinned(self, chance: float) -> "RowSample":
+        if chance == self.chance:
             return self
-        rng = np.random.default_rng([self.seed, self.n_rows, round(self.n_rows / share)])
-        drawn = [np.flatnonzero(rng.random(part.table.n_rows) < share / self.share) for part in self.parts]
-        return RowSample(tuple(map(_copied_rows, self.parts, drawn)), share, self.seed)
+        rng = np.random.default_rng([self.seed, self.n_rows, round(self.n_rows / chance)])
+        drawn = [np.flatnonzero(rng.random(part.table.n_rows) < chance / self.chance) for part in self.parts]
+        return replace(self, parts=tuple(map(_copied_rows, self.parts, drawn)), chance=chance)
 
 
 def _copied_rows(chunk: Chunk, rows: np.ndarray) -> Chunk:

@@ -65,5 +65,6 @@ class Rows:
             return first
         codes = [np.concatenate(column) for column in zip(*(part.codes for part in parts), strict=True)]
         labels = np.concatenate([part.labels for part in parts])
-        weights = None if first.weights is None else np.concatenate([part.row_weights for part in parts])
+        is_weighted = any(part.weights is not None for part in parts)
+        weights = np.concatenate([part.row_weights for part in parts]) if is_weighted else None
         return Rows(codes, first.n_levels, labels, first.n_classes, weights)

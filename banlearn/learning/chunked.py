@@ -15,7 +15,6 @@ from banlearn.data.attributes import Bins
 from banlearn.data.chunk import Chunk
 from banlearn.data.grid import first_grid
 from banlearn.data.labels import gap_markers
-from banlearn.data.row_sample import RowSample
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks
 from banlearn.data.survey import Survey
@@ -36,11 +35,15 @@ MOST_PICKLED_CELLS = 2**20  # 8 MB
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """The rows so far: those that are `counted`, and the later ones that are still `held`."""
+    """The rows so far: those that are `counted`, and the later ones that are still `held`.
+
+    `overlap` is the calibration of the `fit` that came first, which is kept if too few rows are left to measure it.
+    """
 
     learner: TextbookLearner
     counted: Stream | None = None
     held: Chunk | None = None
+    overlap: float = 0.0
 
     @property
     def is_empty(self) -> bool:
@@ -66,10 +69,10 @@ class Memory:
         chunk = _without_markers(chunk, learner.spelling.na if learner.spelling else [])
         self._check_readable(chunk, learner)
         held = Chunk.concatenate([chunk] if self.held is None else [self.held, chunk])
-        memory = Memory(learner, self.counted, held)
+        memory = Memory(learner, self.counted, held, self.overlap)
         if _can_hold(held.table.n_rows, len(held.table.columns)):
             return memory
-        return Memory(learner, memory.all_counted())
+        return replace(memory, counted=memory.all_counted(), held=None)
 
     def checked_schema(self) -> Schema:
         """Raise what learning would raise of the options, at a small part of its cost."""
@@ -86,7 +89,7 @@ class Memory:
         counted = self.all_counted()
         schema = counted.schema(learner.column_options())
         schema = with_idle_bins(schema, counted.survey, learner.knowledge(schema).constraints, learner.penalty)
-        return learner.from_counts(schema, counted.counts_on(schema), counted.survey)
+        return learner.from_counts(schema, counted.counts_on(schema), counted.survey, earlier_overlap=self.overlap)
 
     def all_counted(self) -> Stream:
         if self.held is None:
@@ -119,7 +122,7 @@ class MemoryOfFit(Memory):
 
     def __reduce__(self) -> tuple[Any, ...]:
         counted = self.counted or self._on_coarse_grid()
-        return Memory, (self.learner, counted and counted.without_rows())
+        return Memory, (self.learner, counted and counted.without_rows(), None, self.overlap)
 
     def _on_coarse_grid(self) -> Stream | None:
         assert self.held is not None
@@ -130,16 +133,19 @@ class MemoryOfFit(Memory):
         return None
 
 
-def memory_of_fit(learner: TextbookLearner, schema: Schema, counts: Counts, survey: Survey) -> Memory:
+def memory_of_fit(
+    learner: TextbookLearner, schema: Schema, counts: Counts, survey: Survey, overlap: float = 0.0
+) -> Memory:
     """A copy of the rows if they are few, or else the counts, if the fit stored them."""
     if _obstacle(learner):
         return Memory(learner)
     if _can_hold(survey.n_rows, len(schema.columns)):
         held = Chunk.concatenate(list(survey.sample.parts))
-        return MemoryOfFit(learner, held=held, schema=schema, survey=replace(survey, sample=RowSample((held,))))
+        survey = replace(survey, sample=replace(survey.sample, parts=(held,)))
+        return MemoryOfFit(learner, None, held, overlap, schema=schema, survey=survey)
     if isinstance(counts, StoredCounts):
         counted = Stream.of_survey(schema, counts, survey)
-        return MemoryOfFit(learner, counted, schema=schema, survey=counted.survey)
+        return MemoryOfFit(learner, counted, None, overlap, schema=schema, survey=counted.survey)
     return Memory(learner)
 
 

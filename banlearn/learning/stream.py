@@ -16,11 +16,9 @@ from banlearn.data.options import ColumnOptions
 from banlearn.data.row_sample import RowSample
 from banlearn.data.schema import Schema
 from banlearn.data.survey import Survey
-from banlearn.data.weights import Weighing
 
-HELD_ROWS = 50_000
-HELD_CELLS = 4_000_000  # 32 MB of floats
 SAMPLED_ROWS = 50_000
+SAMPLED_CELLS = 4_000_000  # 32 MB of floats
 
 GRID_CELLS = 2**21  # The grid is as fine as 16 MB of counts allow.
 COARSEST_GRID, FINEST_GRID = 4, 64  # quantile bins per column; as many again may be added later
@@ -36,7 +34,7 @@ class Stream:
 
     @classmethod
     def of_survey(cls, grid: Schema, counts: StoredCounts, survey: Survey) -> "Stream":
-        return cls(grid, counts, replace(survey, sample=survey.sample.at_most(SAMPLED_ROWS, HELD_CELLS).copied()))
+        return cls(grid, counts, replace(survey, sample=survey.sample.at_most(SAMPLED_ROWS, SAMPLED_CELLS).copied()))
 
     @classmethod
     def start(cls, chunk: Chunk, options: ColumnOptions, threads: int) -> "Stream":
@@ -64,18 +62,6 @@ class Stream:
     def without_rows(self) -> "Stream":
         """With no sample, and no values but those of the grid."""
         return replace(self, survey=self.survey.without_rows(self.grid.attributes))
-
-    @property
-    def weighing(self) -> Weighing:
-        return self.survey.weighing
-
-    def cut(self, options: ColumnOptions) -> tuple[Schema, StoredCounts]:
-        schema = self.schema(options)
-        return schema, self.counts_on(schema).as_rows(self.weighing)
-
-
-def can_hold(chunk: Chunk) -> bool:
-    return chunk.table.n_rows <= min(HELD_ROWS, HELD_CELLS / len(chunk.table.columns))
 
 
 def _counted(chunk: Chunk, grid: Schema, threads: int) -> StoredCounts:

@@ -56,7 +56,7 @@ class Buckets:
 
 
 def drift(model: Model, tables: Iterable[Table]) -> pd.DataFrame:
-    """A line for each attribute and, unless the model was saved in format 2, a last one for the score."""
+    """A line for each attribute and, if the model has recorded its training scores, a last one for the score."""
     baseline = _baseline_of(model)
     totals: list[Buckets] = []
     scores = np.zeros(len(baseline.score_cuts) + 1)
