@@ -7,18 +7,12 @@ import numpy as np
 from banlearn.counting.counts import Counts
 from banlearn.counting.families import batched
 from banlearn.data.schema import Schema
-from banlearn.forest import Forest
 from banlearn.graph import Arc, Dag
 from banlearn.learning.families import Families, rows_of
-from banlearn.model.forests import dag_of
 from banlearn.model.structure import ArcScore, Structure
 from banlearn.scores.criteria import Score
 from banlearn.scores.families import arc_gains, family_gain
 from banlearn.scores.information import class_information, conditional_information, information, log_likelihood, per_row
-
-
-def measure(schema: Schema, forest: Forest, counts: Counts, score: Score) -> Structure:
-    return measured(schema, Families.of(counts, dag_of(forest)), counts, score)
 
 
 def measured(schema: Schema, families: Families, counts: Counts, score: Score) -> Structure:

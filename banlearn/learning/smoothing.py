@@ -9,15 +9,11 @@ from numbers import Real
 
 import numpy as np
 
-from banlearn.counting.counts import Counts
 from banlearn.counting.families import batched
 from banlearn.data.schema import Schema
 from banlearn.errors import BanlearnError
-from banlearn.forest import Forest
 from banlearn.inference.network import Network
 from banlearn.learning.families import Families
-from banlearn.model.forests import dag_of, plain_of
-from banlearn.model.network import Network as ForestNetwork
 
 STRENGTHS = 2.0 ** np.arange(12, -3, -1)  # A table's prior may weigh so many rows. The strongest comes first.
 TIE = 1e-7  # In nats.
@@ -183,8 +179,3 @@ def peer_counts(naive: np.ndarray, n_ordered: int) -> np.ndarray:
         neighbours = np.maximum(running[:, :, ends] - running[:, :, starts] - ordered, 0)
         np.copyto(peers[:, :, :n_ordered], neighbours + doubt, where=neighbours.sum(0) >= NEIGHBOUR_ROWS - ROUNDING)
     return peers
-
-
-def estimate_network(schema: Schema, counts: Counts, forest: Forest) -> ForestNetwork:
-    families = Families.of(counts, dag_of(forest))
-    return plain_of(smoothing_for(families, schema).network(families))

@@ -12,17 +12,19 @@ from banlearn import progress
 from banlearn.counting.passes import gather
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.attributes import Bins
-from banlearn.data.discovery import discover, take_survey
+from banlearn.data.discovery import discover_schema, take_survey
 from banlearn.data.options import ColumnOptions, is_whole
-from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks, Source
 from banlearn.data.weights import Weighing
 from banlearn.errors import BanlearnError, check_choice
+from banlearn.inference.factors import SUBTYPE
+from banlearn.learning.families import Families
 from banlearn.learning.knowledge import Knowledge
 from banlearn.learning.learner import Learner
-from banlearn.learning.measuring import measure
+from banlearn.learning.measuring import measured
 from banlearn.learning.parameters import TunedParameters
+from banlearn.learning.recording import with_baseline
 from banlearn.learning.tuning.copies import DistinctRows
 from banlearn.learning.tuning.monotonic import Directions, directions_of, in_order, without_arcs
 from banlearn.learning.tuning.ordering import Ordering
@@ -30,13 +32,12 @@ from banlearn.learning.tuning.preparing import Observations, fine_positions, wit
 from banlearn.learning.tuning.subtypes.profiles import profiles
 from banlearn.learning.tuning.tuner import Tuned, tune
 from banlearn.limits import MAX_LEVELS, MAX_POSTERIOR_ATTRIBUTES, MAX_SUBTYPES
-from banlearn.model.forests import network_of
 from banlearn.model.model import Model
 from banlearn.model.records import Tuning
 from banlearn.scores.criteria import Score
 from banlearn.threads import thread_count
 
-PROFILED_ROWS = 5_000  # enough to describe the subtypes by
+PROFILED_ROWS = 5_000  # So many rows are enough to describe the subtypes by.
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -44,11 +45,7 @@ _thread_pools = cache(ThreadpoolController)
 @dataclass(kw_only=True, eq=False)
 class TunedLearner(TunedParameters, Learner):
     def learn(self, source: Source) -> Model:
-        if not isinstance(source, Chunks):
-            raise BanlearnError(
-                "TunedBANClassifier needs the rows in one process. Pass X.compute() or a sample, or use BANClassifier."
-            )
-        # One BLAS thread, so that sums, and with them the result, don't depend on the number of cores.
+        # With one thread in BLAS, the sums, and so the result, don't depend on the number of cores.
         with progress.showing(self.verbose), _thread_pools().limit(limits=1, user_api="blas"):
             return self._learn(source)
 
@@ -58,13 +55,15 @@ class TunedLearner(TunedParameters, Learner):
         survey = take_survey(source, options)
         if survey.weighing.doubtful:
             survey = replace(survey, weighing=replace(survey.weighing, whole=False))
-        discovered = discover(source, survey, options)
+        discovered = discover_schema(survey, options)
+        monotonic = [discovered.names[i] for i in directions_of(self.monotonic_cst, discovered, self.max_levels)]
+        discovered = self.selected(source, survey, discovered, options, needed=monotonic)
         directions = directions_of(self.monotonic_cst, discovered, self.max_levels)
         schema = _with_fixed_cuts(in_order(discovered, directions), options.given_bins(discovered.columns))
         knowledge = without_arcs(self.knowledge(schema), directions, schema)
         threads = thread_count(self.n_jobs, survey.n_rows * len(schema.attributes))
 
-        ordering, observations = _observations(gather(source, schema, threads), schema, survey.weighing, options)
+        ordering, observations = _observations(source, schema, survey.weighing, options, threads)
         rng = np.random.default_rng(options.seed)
         whole = observations.dealt(self.max_levels, rng)
         if self.missing == "auto":
@@ -75,7 +74,8 @@ class TunedLearner(TunedParameters, Learner):
         back = ordering.inverse(tuned.whole.schema)
         # Tuning coded grouped values out of fold, so the rows are counted again as the model reads them.
         rows = gather(source, back.schema(tuned.whole.schema), threads)
-        return self._as_model(tuned, back, knowledge, directions, RowCounts(rows).as_rows(survey.weighing))
+        model = self._as_model(tuned, back, knowledge, directions, RowCounts(rows).as_rows(survey.weighing))
+        return with_baseline(model, survey)
 
     @property
     def _merges_bins(self) -> bool:
@@ -96,52 +96,63 @@ class TunedLearner(TunedParameters, Learner):
         options = self.column_options(missing=missing, bins="mdl" if str(self.bins) == "auto" else self.bins)
         if self._merges_bins:
             options = replace(options, default_rule=fine_positions)
-        return replace(options, max_levels=MAX_LEVELS)  # tuning groups the values, so none are pooled before it
+        return replace(options, max_levels=MAX_LEVELS)  # Tuning groups the values, so none are pooled before it.
 
     def _as_model(
         self, tuned: Tuned, back: Ordering, knowledge: Knowledge, directions: Directions, counts: RowCounts
     ) -> Model:
         schema = back.schema(tuned.whole.schema)
         network = back.network(tuned.network)
-        subtypes = None if tuned.subtypes is None else back.subtypes(tuned.subtypes)
+        n_subtypes = network.components[SUBTYPE]
         order = back.attributes
         scored = tuned.scored
         n_rows = round(float(counts.classes.sum()))
         structure = replace(
-            measure(schema, network.forest, counts, Score()),
+            measured(schema, Families.of(counts, network.dag), counts, Score()),
             n_rows=float(n_rows),
             tuned=True,
-            n_subtypes=1 if subtypes is None else len(subtypes),
+            n_subtypes=n_subtypes,
             gains=n_rows * tuned.arc_worth[order],
             class_information=scored.information[order],
         )
+        interacting = {child for _, child in scored.arcs.interacting}
         tuning = Tuning(
             rows=scored.n_rows,
             held_out_log_loss=tuned.held_out_loss,
-            penalty=scored.arcs.penalty,
+            penalty=1.0,
             shrinkage=scored.ridge,
             blend=scored.shares,
-            attribute_weights=dict(zip(schema.names, scored.arcs.counted.powers[order].tolist(), strict=True)),
+            attribute_weights=dict(zip(schema.names, scored.powers[order].tolist(), strict=True)),
             bins={each.name: each.n_ordered for each in schema.attributes if isinstance(each, Bins)},
-            interactions=[schema.names[i] for i in np.flatnonzero(scored.arcs.interacts[order])],
+            interactions=[name for name, i in zip(schema.names, order, strict=True) if i in interacting],
+            teacher=tuned.teacher_shares,
             monotonic={schema.names[i]: direction for i, direction in directions.items()},
         )
-        if subtypes is not None:
+        if n_subtypes > 1:
             rows = back.rows(tuned.whole.at_most(PROFILED_ROWS, np.random.default_rng(0)).rows)
-            tuning = replace(tuning, subtypes=len(subtypes), profiles=profiles(schema, network, subtypes, rows))
+            tuning = replace(tuning, subtypes=n_subtypes, profiles=profiles(schema, network, rows))
         pair_gains = scored.arcs.pair_gains[np.ix_(order, order)] if len(order) <= MAX_POSTERIOR_ATTRIBUTES else None
-        return self.assemble(structure, network_of(network, subtypes), counts, knowledge, pair_gains, tuning)
+        return self.assemble(structure, network, counts, knowledge, pair_gains, tuning)
 
 
 def _observations(
-    rows: Rows, schema: Schema, weighing: Weighing, options: ColumnOptions
+    source: Source, schema: Schema, weighing: Weighing, options: ColumnOptions, threads: int
 ) -> tuple[Ordering, Observations]:
     """The rows without their copies, in an order of their own."""
     progress.report("Looking for copies of rows", 0)
-    distinct = DistinctRows.of_weighed(rows, weighing)
+    distinct = DistinctRows.of(gather(source, schema, threads), weighing)
     ordering = Ordering.by_content(schema, distinct.rows)
-    ordered = DistinctRows.of(ordering.rows(distinct.rows), distinct.copies)
-    return ordering, Observations.of(ordering.schema(schema), ordered, options.cut_rules(schema.columns))
+    ordered = distinct.recoded(ordering.rows(distinct.rows))
+    groups = _groups(source)
+    return ordering, Observations.of(ordering.schema(schema), ordered, groups, options.cut_rules(schema.columns))
+
+
+def _groups(source: Source) -> np.ndarray | None:
+    """Each row's group. Only rows that are in memory, and so in one chunk, can have them."""
+    if not (isinstance(source, Chunks) and source.in_memory):
+        return None
+    [chunk] = source.read("Finding groups")
+    return chunk.groups
 
 
 def _with_fixed_cuts(schema: Schema, names: Mapping[str, Any]) -> Schema:

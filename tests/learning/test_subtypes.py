@@ -1,16 +1,26 @@
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.metrics import log_loss
 
-from banlearn import BANClassifier, BanlearnError, TunedBANClassifier, load
-from banlearn.learning.tuning.subtypes.gradient import GapGradient
-from banlearn.model.inference import log_posterior
-from banlearn.model.subtypes import Subtypes
-from tests.support import DATA, load_data, parity_table, random_table, run, seeds, with_gaps
+from banlearn import BanlearnError, TunedBANClassifier, load
+from banlearn.data.attributes import Categories
+from banlearn.data.rows import Rows
+from banlearn.data.schema import Schema
+from banlearn.inference.engine import collect
+from banlearn.inference.evidence import Evidence
+from banlearn.learning.tuning.sample import Sample
+from banlearn.learning.tuning.subtypes import distillation, teacher, training
+from banlearn.learning.tuning.subtypes.synthetic import synthetic_rows
+from banlearn.learning.tuning.subtypes.tilts import TiltBasis
+from tests.networks import given as with_findings
+from tests.networks import random_network, summed_to, whole_joint
+from tests.support import DATA, parity_table, run, seeds, with_gaps
 
 
 def echoes(rows, seed):
@@ -34,7 +44,29 @@ def test_subtypes_hold_a_pattern_of_three_attributes():
     clf, X, y = fitted("patterns")
     new, truth = parity_table(seed=1)
     assert clf.score(new, truth) > 0.93
+    assert clf.tuning_.teacher["boosting"] > 0
     assert TunedBANClassifier(subtypes=1).fit(X, y).score(new, truth) < 0.8
+
+
+def test_a_pattern_is_found_among_a_few_distinct_rows_that_repeat():
+    cases = np.array(list(product([0, 1], repeat=3)))
+    odd = cases.sum(1) % 2
+    clf = TunedBANClassifier().fit(np.r_[cases, cases], np.r_[odd, 1 - odd], np.repeat([270, 30], 8))
+    np.testing.assert_allclose(clf.predict_proba(cases)[:, 1], np.where(odd, 0.9, 0.1), atol=0.05)
+
+
+def test_a_small_table_pays_for_no_teacher(monkeypatch):
+    monkeypatch.delattr(teacher, "Ranks")
+    assert TunedBANClassifier().fit(*parity_table(rows=900)).tuning_.teacher == {}
+
+
+def test_a_hidden_cell_is_summed_out_where_gaps_have_a_level():
+    """Two tests are ordered mostly for the ill, so that their gaps are good news. An unasked test is no news."""
+    X, y = echoes(900, 0)
+    X = X[["r0", "r1", "r2"]].mask(np.random.default_rng(1).random((900, 3)) < np.outer(0.85 - 0.75 * y, [0, 1, 1]))
+    clf = TunedBANClassifier(subtypes=4).fit(X, y)
+    assert "(missing)" in clf.probability_table("r1")
+    assert clf.query({"r0": "yes"})[True] == pytest.approx(y[X.r0 == "yes"].mean(), abs=0.04)
 
 
 def test_one_finding_gives_the_training_rows_rate():
@@ -47,9 +79,9 @@ def test_subtypes_for_gaps_leave_complete_rows_as_they_were():
     clf, X, y = fitted("gaps")
     plain = TunedBANClassifier(subtypes=1).fit(X, y)
     assert clf.tuning_.subtypes > 1 and plain.tuning_.subtypes == 1
-    pd.testing.assert_frame_equal(clf.explain(X), plain.explain(X))
-    codes = clf.model_.schema.encode(clf._table(X))
-    np.testing.assert_allclose(log_posterior(clf.model_.components, codes, len(X), 2), plain.predict_log_proba(X))
+    np.testing.assert_allclose(clf.predict_proba(X), plain.predict_proba(X))
+    joint = np.exp(collect(clf.model_.network, Evidence(clf.model_.schema.encode(clf._table(X)), len(X)))).sum(1)
+    np.testing.assert_allclose((joint / joint.sum(0)).T, plain.predict_proba(X))
 
 
 def test_independent_attributes_get_no_subtypes():
@@ -58,12 +90,47 @@ def test_independent_attributes_get_no_subtypes():
     assert TunedBANClassifier().fit(y[:, None] + rng.normal(size=(3000, 4)), y).tuning_.subtypes == 1
 
 
-def test_a_table_of_rules_is_not_overconfident_with_cells_hidden():
-    X, y = load_data("car")
-    train, test = X.index % 5 > 0, X.index % 5 == 0
-    hidden = with_gaps(X[test], 0.3)
-    ours, counted = (Model().fit(X[train], y[train]) for Model in (TunedBANClassifier, BANClassifier))
-    assert log_loss(y[test], ours.predict_proba(hidden)) < 1.25 * log_loss(y[test], counted.predict_proba(hidden))
+def majority():
+    cases = np.array(list(product([0, 1], repeat=9)))
+    return cases, cases.sum(1) > 4
+
+
+def seesaw():
+    """Two weights at two distances. The class is the side that goes down, if either does."""
+    cases = np.array(list(product(range(1, 6), repeat=4)))
+    return cases, np.sign(cases[:, 0] * cases[:, 1] - cases[:, 2] * cases[:, 3])
+
+
+@pytest.mark.parametrize("table", [majority, seesaw])
+def test_a_table_of_rules_beats_guessing_with_cells_hidden_only_by_its_own_training(table, monkeypatch):
+    X, y = table()
+    tested = np.random.default_rng(0).random(len(y)) < 0.25
+    hidden = with_gaps(pd.DataFrame(X[tested].repeat(20, axis=0)), 0.6).to_numpy()
+
+    def excess_over_guessing(clf):
+        losses = (log_loss(y[tested].repeat(20), clf.predict_proba(rows)) for rows in (hidden, hidden * np.nan))
+        return np.subtract(*losses)
+
+    clf = TunedBANClassifier().fit(X[~tested], y[~tested])
+    assert excess_over_guessing(clf) < 0
+    assert clf.score(X[tested], y[tested]) > 0.85
+    monkeypatch.setattr(distillation, "FOR_RULES", ())
+    assert excess_over_guessing(TunedBANClassifier().fit(X[~tested], y[~tested])) > 0
+
+
+def test_a_table_of_rules_about_empty_cells_is_right_on_blanked_rows_and_on_one_finding():
+    """A part is faulty if any of three faults is noted. Its colour and size only go with that."""
+    rng = np.random.default_rng(0)
+    noted = rng.random((900, 3)) < 0.15
+    y = noted.any(1)
+    X = pd.DataFrame(rng.choice(["slight", "severe"], noted.shape), columns=["crack", "dent", "rust"]).where(noted)
+    X["colour"] = np.where(rng.random(900) < np.where(y, 0.7, 0.3), "grey", "blue")
+    X["size"] = np.where(rng.random(900) < np.where(y, 0.8, 0.2), "large", "small")
+    clf = TunedBANClassifier().fit(X, y)
+    assert clf.score(X, y) > 0.99
+    assert log_loss(y, clf.predict_proba(with_gaps(X, 0.3))) < log_loss(y, np.full(900, y.mean()))
+    for colour in ("grey", "blue"):
+        assert clf.query({"colour": colour})[True] == pytest.approx(y[X.colour == colour].mean(), abs=0.06)
 
 
 @both_kinds
@@ -109,35 +176,64 @@ def test_the_hidden_node_is_a_child_of_the_class_and_a_parent_of_every_attribute
 
 
 def test_the_class_prior_is_the_answer_without_findings():
-    _, X, y = fitted("patterns")
+    _, X, y = fitted("gaps")
     clf = TunedBANClassifier(subtypes=4, class_prior=[0.9, 0.1]).fit(X, y)
     np.testing.assert_allclose(clf.predict_proba(with_gaps(X[:1], 1)), [[0.9, 0.1]])
 
 
-def test_threads_change_nothing():
+def test_threads_orders_and_names_change_nothing_for_a_teacher():
     clf, X, y = fitted("patterns")
-    np.testing.assert_array_equal(TunedBANClassifier(n_jobs=2).fit(X, y).predict_proba(X), clf.predict_proba(X))
+    other = X.sample(frac=1, random_state=0).iloc[:, ::-1].replace("on", "a switch that is on")
+    found = TunedBANClassifier(n_jobs=2).fit(other, y[other.index]).predict_proba(other)
+    np.testing.assert_allclose(found, clf.predict_proba(X.loc[other.index]))
+
+
+def random_sample(rng, n_levels, n_classes, n_rows):
+    rows = Rows(
+        [rng.integers(size, size=n_rows) for size in n_levels], n_levels, np.arange(n_rows) % n_classes, n_classes
+    )
+    attributes = tuple(
+        Categories(f"a{i}", "number", tuple(range(size)), ordered=True) for i, size in enumerate(n_levels)
+    )
+    return Sample.of(Schema(None, attributes, (), True), rows, np.ones((n_rows, 1)))
 
 
 @settings(max_examples=15)
-@given(seeds)
-def test_the_gradient_is_the_slope_of_exact_inference(seed):
-    X, y = random_table(seed, rows=60, gaps=0.4)
-    clf = BANClassifier("loglik").fit(X, y)
-    plain, n_classes = clf.model_.network, len(clf.classes_)
-    codes = clf.model_.schema.encode(clf._table(X))
+@given(seeds, st.sampled_from([training.WholeRows, training.HiddenCells]))
+def test_each_terms_gradient_is_the_slope_of_its_loss_by_brute_force(seed, Term):
     rng = np.random.default_rng(seed)
-    wanted = rng.dirichlet(np.ones(n_classes), len(X)).T
-    shapes = [(n_classes, 3), *((n_classes, 3, table.shape[2]) for table in plain.tables)]
-    point, direction = ([rng.normal(size=shape) for shape in shapes] for _ in range(2))
+    plain = random_network(rng, [2, 3, 4], 2, most_parents=1)
+    sample = random_sample(rng, [2, 3, 4], 2, 30)
+    basis = TiltBasis(sample, 2, untilted=[0])
+    point, direction = (basis.stacked(basis.random_tilts(2, 3, rng)) for _ in range(2))
+    examples = training.Examples(sample.rows, rng.dirichlet([1, 1], 30).T)
+    schedule = training.Schedule(1, hidden_weight=1, generative_weight=0.5)
+    term = Term(plain.with_tilts(basis.tilts(point)), basis, examples, schedule, rng)
+    [batch] = term.minibatches
+    codes = np.array(sample.rows.codes)[:, batch]
+    term.rng = np.random.default_rng(0)
+    if Term is training.HiddenCells:
+        replay = np.random.default_rng(0)
+        codes = examples.hidden_codes(batch, replay.random(len(batch)) ** training.FEW_FINDINGS, replay)
+        codes[:, 0] = -1
 
     def loss(step):
-        bias, *tilts = (at + step * towards for at, towards in zip(point, direction, strict=True))
-        return -(wanted.T * log_posterior(Subtypes(bias, tilts).network(plain), codes, len(X), n_classes)).sum()
+        joint = whole_joint(plain.with_tilts(basis.tilts(point + np.float64(step) * direction)))
+        by_class = np.array([summed_to(with_findings(joint, levels), []).sum(1) for levels in codes.T]).T / joint.sum()
+        conditional = -(examples.targets[:, batch] * np.log(by_class / by_class.sum(0))).sum(0).mean()
+        return conditional - (0.5 * np.log(by_class.sum(0)).mean() if Term is training.HiddenCells else 0)
 
-    slopes = GapGradient(plain)(Subtypes(point[0], point[1:]), np.array(codes), wanted, np.ones(len(X)))
-    ours = sum(map(np.vdot, [slopes.bias, *slopes.tilts], direction))
-    assert ours == pytest.approx((loss(1e-5) - loss(-1e-5)) / 2e-5, abs=1e-3)
+    slope = np.vdot(term.gradient(point, 0, 0), direction)
+    assert slope == pytest.approx((loss(1e-4) - loss(-1e-4)) / 2e-4, abs=1e-4)
+
+
+def test_synthetic_rows_are_new_and_stay_near_the_real_ones():
+    sample = random_sample(np.random.default_rng(0), [30] * 4, 2, 600)
+    sample.rows.codes[1][:] = sample.rows.codes[0]
+    made = np.array(synthetic_rows(sample, 2000, np.random.default_rng(0)).codes)
+    real = set(zip(*sample.rows.codes, strict=True))
+    assert np.mean([row not in real for row in zip(*made, strict=True)]) > 0.5
+    assert np.corrcoef(made)[0, 1] > 0.9
 
 
 @pytest.mark.parametrize("subtypes", [0, 2.5, "many", 1000])

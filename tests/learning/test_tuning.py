@@ -1,23 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, mutual_info_score
 from sklearn.model_selection import train_test_split
 
-from banlearn import BANClassifier, TunedBANClassifier, progress
-from banlearn.data.rows import Rows
-from banlearn.forest import Forest
-from banlearn.learning.tuning import preparing, ridge
-from banlearn.learning.tuning.features import Term
-from banlearn.learning.tuning.normalising import as_network
-from banlearn.learning.tuning.sample import Sample
-from banlearn.learning.tuning.scorecard import Scorecard
-from banlearn.model.inference import joint_log_likelihood
-from banlearn.model.network import Network
-from tests.support import load_data, seeds
+from banlearn import BANClassifier, BanlearnError, TunedBANClassifier, progress
+from banlearn.learning.tuning import preparing
+from tests.support import load_data, loans
 
 
 def held_out_loss(clf, X, y, hidden=0.0):
@@ -26,45 +15,10 @@ def held_out_loss(clf, X, y, hidden=0.0):
     return log_loss(y_test, clf.fit(X, y).predict_proba(X_test))
 
 
-@given(seeds)
-def test_folding_keeps_the_posteriors_and_mends_the_marginals(seed):
-    rng = np.random.default_rng(seed)
-    parents, levels = np.array([rng.integers(-1, j) for j in range(5)]), rng.integers(2, 5, 5).tolist()
-    shapes = [(3, 1 if p < 0 else levels[p], r) for p, r in zip(parents, levels, strict=True)]
-    forest = Forest(tuple(None if parent < 0 else parent for parent in parents.tolist()))
-    truth = Network(forest, rng.dirichlet([5] * 3), [rng.dirichlet([3] * r, (c, p)) for c, p, r in shapes])
-    rows = Rows([rng.integers(r, size=50) for r in levels], levels, np.zeros(50, int), 3)
-
-    card = Scorecard(forest, rng.normal(size=3), [5 * rng.normal(size=shape) for shape in shapes])
-    joint = joint_log_likelihood(as_network(card, truth), rows.codes, 50)
-    np.testing.assert_allclose(softmax(joint, axis=1), softmax(card.scores(rows).T, axis=1), atol=1e-9)
-
-    disguised = [np.log(table) + 3 * rng.normal(size=table.shape[1:]) for table in truth.tables]
-    found = as_network(Scorecard(forest, np.log(truth.prior), disguised), truth)
-    for ours, theirs in zip(found.family_marginals(), truth.family_marginals(), strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=0.01)
-
-
-def test_offsets_equal_scikit_learns_logistic_regression(monkeypatch):
-    monkeypatch.setattr(ridge, "SOLVER", {"maxiter": 500, "ftol": 1e-12})
-    monkeypatch.setattr(ridge, "VARIANCE_PER_ROW", np.inf)
-    rng = np.random.default_rng(0)
-    codes = [rng.integers(5, size=600) for _ in range(2)]
-    rows = Rows(codes, [5, 5], (codes[0] + codes[1] + rng.integers(4, size=600)) // 4, 3)
-    sample, basis = (
-        Sample.deal(None, rows, np.ones(600, int), rng),
-        np.r_[rng.normal(size=(5, 3)), np.zeros((1, 3))].astype(np.float32),
-    )
-    fit = ridge.fit_ridge([Term(0, basis), Term(1, None)], sample, Forest.without_arcs(2))
-    features = np.c_[basis[codes[0]], np.sqrt(2) * np.eye(5)[codes[1]]]
-    theirs = LogisticRegression(C=1 / fit.ridge, tol=1e-8, max_iter=1000).fit(features, rows.labels)
-    np.testing.assert_allclose(softmax(fit.card.scores(rows).T, axis=1), theirs.predict_proba(features), atol=0.01)
-
-
 @pytest.mark.parametrize("table", ["car", "chess", "german", "soybean-large", "vote"])
 def test_it_beats_the_textbook_model(table):
     X, y = load_data(table)
-    assert held_out_loss(TunedBANClassifier(), X, y) < held_out_loss(BANClassifier(), X, y)
+    assert held_out_loss(TunedBANClassifier(subtypes=1), X, y) < held_out_loss(BANClassifier(), X, y)
 
 
 def test_it_beats_the_textbook_model_with_cells_hidden(german, vote):
@@ -100,6 +54,65 @@ def test_only_telling_gaps_become_a_level():
     X = pd.DataFrame(rng.normal(size=(1000, 2)) + y[:, None], columns=["telling", "random"])
     clf = TunedBANClassifier().fit(X.mask(rng.random((1000, 2)) < np.c_[0.1 + 0.6 * y, np.full(1000, 0.3)]), y)
     assert ["(missing)" in clf.probability_table(name) for name in X] == [True, False]
+
+
+def test_one_finding_is_right_when_gaps_depend_on_it():
+    """An X-ray is mostly taken of those who cough, so the rows that have one are a biased sample."""
+    rng = np.random.default_rng(0)
+    ill = rng.random(8000) < 0.4
+    cough = rng.random(8000) < np.where(ill, 0.7, 0.3)
+    shadow = rng.random(8000) < np.where(ill, 0.55, 0.05) + np.where(cough, 0.35, 0)
+    X = pd.DataFrame({"cough": cough, "xray": np.where(shadow, "shadow", "clear")})
+    X["xray"] = X.xray.where(rng.random(8000) < np.where(cough, 0.9, 0.15))
+    for subtypes in (1, "auto"):
+        clf = TunedBANClassifier(subtypes=subtypes).fit(X, ill)
+        for value in (True, False):
+            assert clf.query({"cough": value})[True] == pytest.approx(ill[cough == value].mean(), abs=0.03)
+
+
+def test_groups_keep_a_customers_rows_from_judging_each_other():
+    """The label is a coin toss for each customer, whose rows are near-copies."""
+    rng = np.random.default_rng(0)
+    customer = np.repeat(np.arange(240), 12)
+    X = rng.normal(size=(240, 6))[customer] + rng.normal(size=(len(customer), 6)) / 20
+    y = (rng.random(240) < 0.5)[customer]
+    known = customer < 80
+    grouped = TunedBANClassifier().fit(X[known], y[known], groups=customer[known])
+    ungrouped = TunedBANClassifier().fit(X[known], y[known])
+    assert log_loss(y[~known], grouped.predict_proba(X[~known])) < 0.8
+    assert log_loss(y[~known], ungrouped.predict_proba(X[~known])) > 1
+
+
+def test_two_groups_are_enough_and_one_is_not(vote):
+    X, y = vote
+    assert TunedBANClassifier().fit(X, y, groups=X.index % 2).score(X, y) > 0.9
+    with pytest.raises(BanlearnError, match="`groups=` has only one group"):
+        TunedBANClassifier().fit(X, y, groups=np.zeros(len(y)))
+
+
+@pytest.mark.parametrize("weight", [1e-50, 1e-300])
+def test_a_class_of_almost_no_weight_is_almost_never_predicted(vote, weight):
+    X, y = vote
+    light = y == y[0]
+    clf = TunedBANClassifier().fit(X, y, np.where(light, weight, 1))
+    assert np.isfinite(clf.predict_log_proba(X)).all()
+    assert y[0] not in clf.predict(X)
+
+
+def test_a_scorecard_has_no_lines_for_a_pair_that_is_merely_dependent():
+    X, y = loans(6000)
+    X["twin"] = X.income * np.random.default_rng(1).lognormal(0, 0.1, len(y))
+    clf = TunedBANClassifier(subtypes=1).fit(X, y)
+    lines = clf.scorecard().dropna(subset="parent")
+    assert {"income", "twin"} in map(set, clf.structure_.arcs)
+    assert {"income", "twin"} not in map(set, zip(lines.attribute, lines.parent, strict=True))
+
+
+def test_a_monotonic_column_is_never_left_out():
+    X, y = loans(900)
+    X["noise"] = np.random.default_rng(1).normal(size=len(y))
+    chosen = TunedBANClassifier(max_attributes=2, monotonic_cst={"noise": 1}).fit(X, y)
+    assert chosen.structure_.schema.names == ["late", "noise"]
 
 
 def test_a_large_table_is_tuned_on_a_sample_and_counted_whole(monkeypatch):
@@ -140,7 +153,7 @@ def test_only_the_most_informative_columns_of_a_wide_table_get_arcs(monkeypatch)
     monkeypatch.setattr("banlearn.learning.tuning.arcs.MAX_POSTERIOR_ATTRIBUTES", 5)
     monkeypatch.setattr("banlearn.learning.tuned.MAX_POSTERIOR_ATTRIBUTES", 5)
     X, y = load_data("chess")
-    clf = TunedBANClassifier(required_arcs=[tuple(X.columns[:2])]).fit(X, y)
+    clf = TunedBANClassifier(subtypes=1, required_arcs=[tuple(X.columns[:2])]).fit(X, y)
     assert tuple(X.columns[:2]) in clf.structure_.arcs
     assert len({name for arc in clf.structure_.arcs for name in arc}) <= 7
     assert clf.score(X, y) > 0.95

@@ -10,15 +10,14 @@ import numpy as np
 
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.cells import LARGEST
-from banlearn.learning.tuning.sample import Sample
+from banlearn.learning.tuning.sample import Sample, level_shares
 
-MOST_DENSE_LEVELS = 12  # a column of categories with more gets a sparse feature per level
-MOST_ORDERED_LEVELS = 512  # finding the components takes cubic time
-FEWEST_ORDERED_LEVELS = 3  # two levels have no shape
-LEVEL_VARIANCE = 2.0  # the prior variance of a category's entry
-EMPTY_LEVEL_ROWS = 1e-3  # keeps a level without rows from dividing by zero
-OUTLIER_DEVIATIONS = 4  # a line goes no further than this from the mean
-NEGLIGIBLE_SHARE = 1e-4  # of the first component's variance
+MOST_DENSE_LEVELS = 12  # A column of categories with more gets a sparse feature per level.
+MOST_ORDERED_LEVELS = 512  # Finding the components takes cubic time.
+FEWEST_ORDERED_LEVELS = 3  # Two levels have no shape.
+LEVEL_VARIANCE = 2.0  # This is the prior variance of a category's entry.
+OUTLIER_DEVIATIONS = 4  # A line goes no further than this from the mean.
+NEGLIGIBLE_SHARE = 1e-4  # A component with this share of the first one's variance is dropped.
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Shape:
 
 LINE = Shape(straight=1, smooth=0, rough=0, components=2)
 CURVE = Shape(straight=0.5, smooth=1, rough=0.3, components=12)
-SURFACE = Shape(straight=0.3, smooth=1, rough=0, components=4)  # for the products of two attributes' functions
+SURFACE = Shape(straight=0.3, smooth=1, rough=0, components=4)  # A pair's features are products of these.
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,8 @@ class Axis:
     places: np.ndarray | None
 
     @classmethod
-    def of(cls, attribute: Attribute, counts: np.ndarray) -> "Axis":
-        counts = counts + EMPTY_LEVEL_ROWS
-        return cls(counts / counts.sum(), _places(attribute))
+    def of(cls, attribute: Attribute, shares: np.ndarray) -> "Axis":
+        return cls(shares, _places(attribute))
 
     @property
     def is_sparse(self) -> bool:
@@ -55,7 +53,7 @@ class Axis:
     def basis(self, shape: Shape) -> np.ndarray:
         if self.places is not None:
             basis = _components(self._covariance(self.places, shape), self.shares)[:, : shape.components]
-        else:  # the commonest levels stand alone, and any others together
+        else:  # The commonest levels stand alone, and any others together.
             ranks = np.argsort(np.argsort(-self.shares, kind="stable"))
             groups = np.minimum(ranks, MOST_DENSE_LEVELS - 1)
             shares = np.bincount(groups, self.shares)
@@ -74,7 +72,7 @@ class Axis:
         rank = standardised(np.cumsum(shares) - shares / 2)
         position = standardised(value + rank)
         distance = abs(position[:, None] - position)
-        covariance = np.eye(len(self.shares))  # a level for gaps, or for pooled values, stands apart
+        covariance = np.eye(len(self.shares))  # A level for gaps, or for pooled values, stands apart.
         covariance[:size, :size] = (
             shape.straight * np.outer(value, value)
             + shape.smooth * np.exp(-(distance**2) / 2)
@@ -84,7 +82,7 @@ class Axis:
 
 
 def axes_of(sample: Sample) -> list[Axis]:
-    return [Axis.of(attribute, sample.rows.level_counts(i)) for i, attribute in enumerate(sample.schema.attributes)]
+    return [Axis.of(attribute, level_shares(sample.rows, i)) for i, attribute in enumerate(sample.schema.attributes)]
 
 
 def _places(attribute: Attribute) -> np.ndarray | None:

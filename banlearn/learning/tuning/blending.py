@@ -3,42 +3,42 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from banlearn.learning.tuning.sample import Sample, cross_entropy
-from banlearn.learning.tuning.scorecard import Fit, Scorecard
+from banlearn.data.rows import Rows
+from banlearn.inference.factors import Factor
+from banlearn.inference.network import Network
+from banlearn.learning.tuning.sample import cross_entropy
+from banlearn.learning.tuning.scorecard import Fit, scaled
 
-USUAL_SHARES = {"counts": 0.2, "lines": 0.2, "curves": 0.6}
-PULL = 100.0  # toward the usual shares; strong, since supervised cuts flatter the held-out loss of the counts
+PULL = 100.0  # The shares stay near their usual values, since a few held-out rows judge them roughly.
 
 
-def blend_shares(fits: dict[str, Fit], sample: Sample) -> dict[str, float]:
-    """The shares with the least held-out loss + (PULL / 2)·‖shares − usual‖², none below 0."""
-    usual = np.array([USUAL_SHARES[name] for name in fits])
-    log_prior = sample.log_prior[:, None]
-    evidence = np.array([fit.held_out - log_prior for fit in fits.values()])
-    labels = sample.rows.labels[sample.validation]
-    weights = sample.weights[sample.validation]
+def blend_shares(
+    scores: dict[str, np.ndarray], usual_shares: dict[str, float], held_out: Rows, log_prior: np.ndarray
+) -> dict[str, float]:
+    """The shares of the scores[c, n] with the least held-out loss + (PULL / 2)·‖shares − usual‖², none below 0."""
+    usual = np.array([usual_shares[name] for name in scores])
+    usual /= usual.sum()
+    evidence = np.array([*scores.values()]) - log_prior[:, None]
 
     def objective(shares: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, residuals = cross_entropy(log_prior + np.tensordot(shares, evidence, 1), labels, weights)
+        blend = log_prior[:, None] + np.tensordot(shares, evidence, 1)
+        loss, residuals = cross_entropy(blend, held_out.labels, held_out.row_weights)
         offset = shares - usual
         return loss + PULL / 2 * offset @ offset, np.tensordot(evidence, residuals, 2) + PULL * offset
 
-    found = minimize(objective, usual, jac=True, bounds=[(0, None)] * len(fits))
-    return dict(zip(fits, found.x.tolist(), strict=True))
+    found = minimize(objective, usual, jac=True, bounds=[(0, None)] * len(scores))
+    return dict(zip(scores, found.x.tolist(), strict=True))
 
 
 def blended(fits: dict[str, Fit], shares: dict[str, float], log_prior: np.ndarray) -> Fit:
-    """The prior, plus each fit's share of what it adds to the prior. The last fit has the forest."""
+    """The prior, plus each fit's share of what it adds to the prior. The first fit has every arc."""
+    rest = (1 - sum(shares.values())) * log_prior[:, None]
 
-    def added(cards: list[Scorecard]) -> Scorecard:
-        bias = log_prior.copy()
-        tables = [np.zeros_like(table) for table in cards[-1].tables]
-        for share, card in zip(shares.values(), cards, strict=True):
-            bias += share * (card.bias - log_prior)
-            for total, table in zip(tables, card.tables, strict=True):
-                total += share * table
-        return Scorecard(cards[-1].forest, bias, tables)
+    def added(cards: list[Network]) -> Network:
+        first, *others = map(scaled, cards, shares.values())
+        prior = sum((card.prior for card in others), first.prior + Factor((), rest))
+        tables = [sum((card.tables[i] for card in others), table) for i, table in enumerate(first.tables)]
+        return Network(first.dag, prior, tables)
 
-    evidence = [fit.held_out - log_prior[:, None] for fit in fits.values()]
-    held_out = log_prior[:, None] + np.tensordot([*shares.values()], evidence, 1)
-    return Fit(added([fit.card for fit in fits.values()]), added([fit.rehearsal for fit in fits.values()]), held_out)
+    scores = rest + sum(shares[name] * fit.held_out_scores for name, fit in fits.items())
+    return Fit(added([fit.card for fit in fits.values()]), added([fit.held_out_card for fit in fits.values()]), scores)

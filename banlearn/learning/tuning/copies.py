@@ -9,52 +9,45 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from banlearn.counting.families import families
+from banlearn.counting.distinct import merge_equal_rows, row_hashes
+from banlearn.counting.families import family_counts
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.attributes import Categories
 from banlearn.data.codes import recode
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.data.weights import Weighing
+from banlearn.graph import Dag
 from banlearn.limits import MAX_POSTERIOR_ATTRIBUTES
 from banlearn.scores.criteria import Score
 from banlearn.scores.gains import gain_matrix
-from banlearn.search.best import best_forest
+from banlearn.search.best import best_dag
 from banlearn.search.constraints import Constraints
 
-MOST_LINKED_LEVELS = 256  # a column with more is taken as independent, which keeps the pairs' counts small
-FEWEST_LONE_ROWS = 5  # to judge how often a class's rows were copied
-MOST_TIMES_USUAL = 10  # a row with more than this many times the usual copies really does recur
+MOST_LINKED_LEVELS = 256  # A column with more is taken as independent, which keeps the pairs' counts small.
+FEWEST_LONE_ROWS = 5  # It takes this many to judge how often a class's rows were copied.
+MOST_TIMES_USUAL = 10  # A row with more than this many times the usual copies really does recur.
 
 
 @dataclass(frozen=True)
 class DistinctRows:
-    """Each different row once, with its total weight and the number of times that it occurs."""
+    """Each different row once, with its total weight and its number of copies. Training row n is at places[n]."""
 
     rows: Rows
     copies: np.ndarray
+    places: np.ndarray
 
     @classmethod
-    def of_weighed(cls, rows: Rows, weighing: Weighing) -> "DistinctRows":
+    def of(cls, rows: Rows, weighing: Weighing) -> "DistinctRows":
         """Whole weights are copies too."""
         copies = rows.row_weights if weighing.whole else np.ones(len(rows))
-        return cls.of(replace(rows, weights=weighing.as_rows(rows.row_weights)), copies)
+        merged, places = merge_equal_rows(replace(rows, weights=weighing.as_rows(rows.row_weights)))
+        return cls(merged, np.bincount(places, copies), places)
 
-    @classmethod
-    def of(cls, rows: Rows, copies: np.ndarray) -> "DistinctRows":
-        """They are sorted by a hash, so neither the rows' order nor whole weights in place of repeats matter."""
-        keys = _hashes([rows.labels, *rows.codes], [rows.n_classes, *rows.n_levels], len(rows))
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        weights = np.bincount(inverse, rows.row_weights)
-        return cls(replace(rows.take(first), weights=weights), np.bincount(inverse, copies))
-
-
-def _hashes(columns: list[np.ndarray], n_levels: list[int], n_rows: int) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    keys = np.zeros(n_rows, np.uint64)
-    for codes, size in zip(columns, n_levels, strict=True):
-        keys += rng.integers(2**64, size=size + 1, dtype=np.uint64)[codes]
-    return keys
+    def recoded(self, rows: Rows) -> "DistinctRows":
+        """Its rows with other codes, sorted again by those."""
+        merged, places = merge_equal_rows(rows)
+        return DistinctRows(merged, np.bincount(places, self.copies), places[self.places])
 
 
 def count_observations(schema: Schema, distinct: DistinctRows) -> np.ndarray:
@@ -62,11 +55,12 @@ def count_observations(schema: Schema, distinct: DistinctRows) -> np.ndarray:
     rows, copies = distinct.rows, distinct.copies
     if (copies == 1).all():
         return copies.astype(np.int64)
-    keys = _hashes(rows.codes, rows.n_levels, len(rows))
+    keys = row_hashes(rows.codes, rows.n_levels, len(rows))
     _, first, pattern, n_labels = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     log_chances = _log_chances(schema, replace(rows, weights=copies))
-    coverage = np.exp(log_chances[first]).sum()  # the chance that a new row has the values of an old one
-    # Good and Turing: the share of rows that chance gives no twin is about 1 − coverage. Two labels prove a twin.
+    coverage = np.exp(log_chances[first]).sum()  # This is the chance that a new row has the values of an old one.
+    # By Good and Turing's estimate, a share of about 1 − coverage of the rows would have no equal by chance alone.
+    # Those are the lone rows. Rows with equal values but different labels can't be copies, so they aren't lone.
     lone = _least_likely(log_chances, distinct, share=1 - coverage) & (n_labels[pattern] == 1)
     usual = _usual_copies(distinct, lone, coverage)[rows.labels]
     observations = np.where(lone, np.ceil(copies / (MOST_TIMES_USUAL * usual)), np.round(copies / usual))
@@ -84,12 +78,13 @@ def _log_chances(schema: Schema, rows: Rows) -> np.ndarray:
         if isinstance(attribute, Categories) and n_levels[i] <= MOST_LINKED_LEVELS
     ][:MAX_POSTERIOR_ATTRIBUTES]
     gains = gain_matrix(RowCounts(unlabelled.select(linked)), Score())
-    forest = best_forest(Constraints().payoffs(gains), np.zeros(len(linked))).placed(linked, len(codes))
+    forest = best_dag(Constraints().payoffs(gains), np.zeros(len(linked)))
+    dag = Dag.of_arcs([(linked[parent], linked[child]) for parent, child in forest.arcs], schema.names)
     total = np.zeros(len(rows))
-    for i, [n] in enumerate(families(RowCounts(unlabelled), forest)):
-        parent = forest.parents[i]
-        parent_codes = 0 if parent is None else codes[parent]
-        total += np.log(n[parent_codes, codes[i]] / n.sum(1)[parent_codes])
+    for i, parents in enumerate(dag.parents):
+        [n] = family_counts(unlabelled, parents, i)
+        cells = tuple(codes[member] for member in dag.family(i))
+        total += np.log(n[cells] / n.sum(-1)[cells[:-1]])
     return total
 
 
@@ -112,7 +107,7 @@ def _usual_copies(distinct: DistinctRows, lone: np.ndarray, coverage: float) -> 
     for c in range(len(usual)):
         own = lone & (distinct.rows.labels == c)
         usual[c] = np.median(distinct.copies[own if np.count_nonzero(own) >= FEWEST_LONE_ROWS else lone])
-    # A forest misses some ties between columns, and so underrates the coverage. Where even it finds much, many
-    # repeats of every class are likelier nature's work than a join's.
+    # A forest misses some ties between columns, and so underrates the coverage. So if every class has many repeats
+    # and even this coverage is high, some of the repeats are taken for separate observations.
     excess = max(1, usual.min() * coverage / 2)
     return usual / excess

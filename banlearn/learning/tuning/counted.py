@@ -1,19 +1,21 @@
 """The textbook tables, each raised to a power of 0 or more that is fitted by conditional likelihood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 
+from banlearn.counting.families import family_counts
 from banlearn.data.cuts import mdl_positions
-from banlearn.data.merging import merged, recut_maps
-from banlearn.forest import Forest
+from banlearn.data.merging import recut_maps
+from banlearn.graph import Dag
+from banlearn.inference.factors import Factor
+from banlearn.inference.network import Network
 from banlearn.learning.smoothing import hierarchical, peer_counts
-from banlearn.learning.tuning.coarsening import spread
 from banlearn.learning.tuning.sample import N_FOLDS, Sample, cross_entropy
-from banlearn.learning.tuning.scorecard import Fit, Scorecard
+from banlearn.learning.tuning.scorecard import Fit
 
-PULL_TO_MEAN = 10.0  # on each power
+PULL_TO_MEAN = 10.0  # A ridge of this strength holds the powers together, and a far weaker one holds them near 0.
 PULL_TO_ZERO = 0.1
 SOLVER = {"maxiter": 40, "ftol": 1e-4}
 
@@ -23,62 +25,58 @@ class CountedFit(Fit):
     powers: np.ndarray
 
 
-class CountedTables:
-    """Smoothed tables on MDL's bins, from all of a sample's rows and without each validation fold."""
+def fit_counts(sample: Sample, dag: Dag) -> CountedFit:
+    """The tables are counted on MDL's bins, and then laid out on the sample's finer levels."""
+    counts = [sample.rows.counts_by_class(i) / sample.group_size for i in range(len(dag))]
+    level_maps = recut_maps(sample.schema, counts, dict.fromkeys(sample.schema.names, mdl_positions))
+    coarse = sample.merged(level_maps)
+    terms = np.empty((len(dag), sample.rows.n_classes, len(sample.validation)), np.float32)
+    tables = []
+    for i, parents in enumerate(dag.parents):
+        logs, terms[i] = _log_tables(coarse, parents, i)
+        tables.append(logs)
+    powers, offsets, held_out_scores = _fit_powers(terms, sample)
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
-        counts = [sample.rows.counts_by_class(i) for i in range(len(sample.rows.codes))]
-        self.level_maps = recut_maps(sample.schema, counts, dict.fromkeys(sample.schema.names, mdl_positions))
-        self.rows = sample.rows.recoded(self.level_maps)
-        self.naive_logs = [self._log_tables(None, i) for i in range(len(counts))]
+    def card(k: int) -> Network:
+        factors = []
+        for i, logs in enumerate(tables):
+            cells = np.ix_(*(level_maps[member] for member in dag.family(i)))
+            factors.append(Factor(dag.family(i), powers[i] * logs[:, None, *cells, k]))
+        return Network(dag, Factor((), (sample.log_prior + offsets)[:, None]), factors)
 
-    def fit(self, forest: Forest) -> CountedFit:
-        sample = self.sample
-        terms = np.empty((len(forest), self.rows.n_classes, len(sample.validation)), np.float32)
-        tables = []
-        for i, parent in enumerate(forest.parents):
-            logs = self.naive_logs[i] if parent is None else self._log_tables(parent, i)
-            terms[i] = self._held_out_terms(logs, parent, i)
-            tables.append(logs)
-        powers, offsets, held_out = _fit_powers(terms, sample)
+    return CountedFit(card(-1), card(0), held_out_scores, powers)
 
-        def card(k: int) -> Scorecard:
-            raised = [power * logs[..., k] for power, logs in zip(powers, tables, strict=True)]
-            return spread(Scorecard(forest, sample.log_prior + offsets, raised), self.level_maps)
 
-        return CountedFit(card(-1), card(0), held_out, powers)
+def _log_tables(sample: Sample, parents: tuple[int, ...], i: int) -> tuple[np.ndarray, np.ndarray]:
+    """logs[c, *the family's levels, k] without fold k and last from all rows, and the validation rows' terms[c, n].
 
-    def _log_tables(self, parent: int | None, i: int) -> np.ndarray:
-        """logs[c, p, x, k] without fold k, and last from all rows, less their mean over the classes."""
-        naive = self._counts(None, i)
-        family = naive if parent is None else self._counts(parent, i)
-        n_ordered = merged(self.sample.schema.attributes[i], self.level_maps[i]).n_ordered
-        logs = np.log(hierarchical(family, naive, peer_counts(naive, n_ordered)))
-        return logs - logs.mean(0)
+    A gap has no term, and the child of a gap has naive Bayes's.
+    """
+    naive = _fold_counts(sample, (), i)[:, None]
+    peers = peer_counts(naive, sample.schema.attributes[i].n_ordered)
+    codes = sample.rows.codes
+    folds, own = sample.folds[sample.validation], codes[i][sample.validation]
+    logs = _centred_logs(hierarchical(naive, naive, peers))[:, 0]
+    terms = logs[:, own, folds]
+    for parent in parents:
+        logs = _centred_logs(hierarchical(_fold_counts(sample, parents, i), naive, peers))
+        above = codes[parent][sample.validation]
+        terms = np.where(above >= 0, logs[:, above, own, folds], terms)
+    return logs, terms * (own >= 0)
 
-    def _counts(self, parent: int | None, i: int) -> np.ndarray:
-        """n[c, p, x, k], laid out as the logs are."""
-        rows = self.rows
-        parent_codes = np.zeros(len(rows), int) if parent is None else rows.codes[parent]
-        shape = (rows.n_classes, 1 if parent is None else rows.n_levels[parent], rows.n_levels[i], N_FOLDS)
-        present = (parent_codes >= 0) & (rows.codes[i] >= 0)
-        cells = [codes[present] for codes in (rows.labels, parent_codes, rows.codes[i], self.sample.folds)]
-        by_fold = np.bincount(np.ravel_multi_index(cells, shape), rows.row_weights[present], np.prod(shape))
-        by_fold = by_fold.reshape(shape)
-        total = by_fold.sum(-1, keepdims=True, dtype=float)
-        return np.concatenate([total - by_fold[..., : self.sample.n_validated], total], axis=-1)
 
-    def _held_out_terms(self, logs: np.ndarray, parent: int | None, i: int) -> np.ndarray:
-        """terms[c, k] for the validation rows. A gap has none, and the child of a gap has naive Bayes's."""
-        validation = self.sample.validation
-        folds = self.sample.folds[validation]
-        own = self.rows.codes[i][validation]
-        terms = self.naive_logs[i][:, 0, own, folds]
-        if parent is not None:
-            parent_codes = self.rows.codes[parent][validation]
-            terms = np.where(parent_codes >= 0, logs[:, parent_codes, own, folds], terms)
-        return terms * (own >= 0)
+def _fold_counts(sample: Sample, parents: tuple[int, ...], i: int) -> np.ndarray:
+    """n[c, *the family's levels, k] without fold k, and last from all rows."""
+    family = sample.rows.select([*parents, i])
+    with_folds = replace(family, codes=[*family.codes, sample.folds], n_levels=[*family.n_levels, N_FOLDS])
+    by_fold = family_counts(with_folds, range(len(family.codes)), len(family.codes))
+    total = by_fold.sum(-1, keepdims=True)
+    return np.concatenate([total - by_fold[..., : sample.n_validated], total], axis=-1)
+
+
+def _centred_logs(tables: np.ndarray) -> np.ndarray:
+    logs = np.log(tables)
+    return logs - logs.mean(0)
 
 
 def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

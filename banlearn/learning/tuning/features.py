@@ -1,67 +1,90 @@
 """The rows as features for a linear model, and its coefficients as a scorecard."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from math import prod
 
 import numpy as np
 from scipy import sparse
 
 from banlearn.data.rows import Rows
-from banlearn.forest import Forest
+from banlearn.graph import Arc, Dag
+from banlearn.inference.factors import Factor
+from banlearn.inference.network import Network
 from banlearn.learning.tuning.bases import LEVEL_VARIANCE, Axis, Shape
-from banlearn.learning.tuning.scorecard import Scorecard
 
-CONSTANT = 30.0  # the first feature; large, so that the ridge hardly holds its coefficient
+GAP_RIDGE = 3.0
+CONSTANT = 30.0  # The first feature is this large so that the ridge hardly holds its coefficient.
 
 
 @dataclass(frozen=True)
 class Term:
-    """Features of one attribute, or the products of its features with its parent's. No basis means one per level."""
+    """The features of one attribute, or the products of a parent's features with its child's. Each has a basis."""
 
-    attribute: int
-    basis: np.ndarray | None
-    parent_basis: np.ndarray | None = None
+    variables: tuple[int, ...]
+    bases: list[np.ndarray | sparse.csr_array]
 
-    def width(self, n_levels: list[int]) -> int:
-        own = n_levels[self.attribute] if self.basis is None else self.basis.shape[1]
-        return own if self.parent_basis is None else own * self.parent_basis.shape[1]
+    @property
+    def width(self) -> int:
+        return prod(basis.shape[1] for basis in self.bases)
 
-    def table(self, coefficients: np.ndarray) -> np.ndarray:
-        """table[c, parent's level, own level] from coefficients[c, feature]."""
-        if self.basis is None:
-            return np.sqrt(LEVEL_VARIANCE) * coefficients[:, None, :]
-        parent_basis = np.ones((1, 1)) if self.parent_basis is None else self.parent_basis[:-1]
-        by_pair = coefficients.reshape(len(coefficients), parent_basis.shape[1], self.basis.shape[1])
-        return parent_basis @ by_pair @ self.basis[:-1].T
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.bases[0])
+
+    def features(self, rows: Rows) -> np.ndarray:
+        """features[f, n]"""
+        *parent, own = (basis[rows.codes[i]].T for i, basis in zip(self.variables, self.bases, strict=True))
+        return (parent[0][:, None] * own).reshape(self.width, len(rows)) if parent else own
+
+    def factor(self, coefficients: np.ndarray) -> Factor:
+        """The term's entries, from coefficients[c, f]."""
+        *parent, own = (basis[:-1] for basis in self.bases)
+        if parent:
+            coefficients = parent[0] @ coefficients.reshape(len(coefficients), parent[0].shape[1], own.shape[1])
+        return Factor(self.variables, (coefficients @ own.T)[:, None])
 
 
 def main_terms(axes: list[Axis], shape: Shape) -> list[Term]:
-    return [Term(i, None if axis.is_sparse else axis.basis(shape)) for i, axis in enumerate(axes)]
+    return [Term((i,), [_indicators(axis) if axis.is_sparse else axis.basis(shape)]) for i, axis in enumerate(axes)]
 
 
 class Features:
     """The terms' features[f, n]: the constant and the dense ones, then the sparse ones."""
 
-    def __init__(self, terms: list[Term], rows: Rows, forest: Forest) -> None:
-        self.forest = forest
-        self.n_levels = rows.n_levels
-        self.terms = sorted(terms, key=lambda term: term.basis is None)
-        ends = list(accumulate((term.width(rows.n_levels) for term in self.terms), initial=1))
+    def __init__(self, terms: list[Term], rows: Rows, arcs: Sequence[Arc]) -> None:
+        self.terms = sorted(terms, key=lambda term: term.is_sparse)
+        ends = list(accumulate((term.width for term in self.terms), initial=1))
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
-        n_dense = ends[sum(term.basis is not None for term in terms)]
-        self.dense = np.full((n_dense, len(rows)), CONSTANT, np.float32)
-        one_hots = []
-        for term, span in zip(self.terms, self.spans, strict=True):
-            codes = rows.codes[term.attribute]
-            if term.basis is None:
-                one_hots.append(_one_hot(codes, rows.n_levels[term.attribute]))
-                continue
-            features = term.basis.T[:, codes]
-            parent = forest.parents[term.attribute]
-            if term.parent_basis is not None and parent is not None:
-                features = term.parent_basis.T[:, None, rows.codes[parent]] * features
-            self.dense[span] = features.reshape(span.stop - span.start, len(rows))
+        n_dense = sum(not term.is_sparse for term in terms)
+        self.dense = np.full((ends[n_dense], len(rows)), CONSTANT, np.float32)
+        dense_spans = {}
+        for term, span in zip(self.terms[:n_dense], self.spans, strict=False):
+            self.dense[span] = term.features(rows)
+            dense_spans[term.variables] = span
+        one_hots = [term.features(rows) for term in self.terms[n_dense:]]
         self.sparse = sparse.vstack(one_hots, format="csc") if one_hots else None
+        self._estimate_gaps(dense_spans, rows, arcs)
+
+    def _estimate_gaps(self, spans: dict[tuple[int, ...], slice], rows: Rows, arcs: Sequence[Arc]) -> None:
+        """Predict a gap's features from those of the attributes that it has arcs with (regression calibration).
+
+        The network will sum the gap out along those arcs. If the fit took it for an average value, they would get
+        the credit for its effect, and that would then count twice.
+        """
+        linked = defaultdict(list)
+        for arc in arcs:
+            for own, other in (arc, arc[::-1]):
+                if (own,) in spans and (other,) in spans and rows.codes[own].min() < 0:
+                    linked[own].append(self.dense[spans[(other,)]].copy())
+        for own, features in linked.items():
+            present, predictors = rows.codes[own] >= 0, np.vstack([self.dense[:1], *features])
+            weighted = predictors * (rows.row_weights * present)
+            covariance = weighted @ predictors.T + GAP_RIDGE * np.eye(len(predictors))
+            slopes = np.linalg.solve(covariance, weighted @ self.dense[spans[(own,)]].T)
+            self.dense[spans[(own,)], ~present] = slopes.T @ predictors[:, ~present]
 
     def scores(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ features"""
@@ -79,16 +102,21 @@ class Features:
         sums = np.array([np.square(feature) ** (power // 2) @ weights for feature in self.dense])
         return sums if self.sparse is None else np.append(sums, self.sparse.power(power) @ weights)
 
-    def scorecard(self, coefficients: np.ndarray, log_prior: np.ndarray) -> Scorecard:
+    def scorecard(self, coefficients: np.ndarray, log_prior: np.ndarray) -> Network:
         """The scorecard that gives log_prior + coefficients[c] @ features."""
-        n_classes = len(log_prior)
-        tables = [np.zeros((n_classes, *self.forest.table_shape(i, self.n_levels))) for i in range(len(self.forest))]
+        tables: dict[int, Factor] = {}
         for term, span in zip(self.terms, self.spans, strict=True):
-            tables[term.attribute] += term.table(coefficients[:, span])
-        return Scorecard(self.forest, log_prior + CONSTANT * coefficients[:, 0], tables)
+            child, factor = term.variables[-1], term.factor(coefficients[:, span])
+            if child in tables:  # The factor with the parent goes first, which keeps the axes in the family's order.
+                first, second = sorted([factor, tables[child]], key=lambda each: -len(each.variables))
+                factor = first + second
+            tables[child] = factor
+        in_order = [tables[i] for i in range(len(tables))]
+        prior = Factor((), (log_prior + CONSTANT * coefficients[:, 0])[:, None])
+        return Network(Dag(tuple(table.variables[:-1] for table in in_order)), prior, in_order)
 
 
-def _one_hot(codes: np.ndarray, n_levels: int) -> sparse.csc_array:
-    present = np.flatnonzero(codes >= 0)
-    entries = np.full(len(present), np.sqrt(LEVEL_VARIANCE), np.float32)
-    return sparse.csc_array((entries, (codes[present], present)), (n_levels, len(codes)))
+def _indicators(axis: Axis) -> sparse.csr_array:
+    """A basis with a feature for each level."""
+    size = len(axis.shares)
+    return np.float32(np.sqrt(LEVEL_VARIANCE)) * sparse.eye_array(size + 1, size, dtype=np.float32, format="csr")

@@ -6,7 +6,6 @@ import numpy as np
 
 from banlearn.data.codes import recode
 from banlearn.data.rows import Rows
-from banlearn.forest import Forest
 from banlearn.learning.tuning.bases import CURVE, axes_of
 from banlearn.learning.tuning.features import main_terms
 from banlearn.learning.tuning.interactions import RIDGES, class_residuals, score_test
@@ -34,14 +33,13 @@ def gaps_that_follow_the_class(rows: Rows) -> list[int]:
 
 def gaps_that_add_evidence(sample: Sample, candidates: list[int]) -> list[int]:
     """The candidates whose gaps tell of the class beyond what all the attributes' values do."""
-    terms = main_terms(axes_of(sample), CURVE)
-    additive = fit_ridge(terms, sample, Forest.without_arcs(len(terms)))
+    additive = fit_ridge(main_terms(axes_of(sample), CURVE), sample)
     gaps = np.array([sample.rows.codes[i] < 0 for i in candidates], np.float32)
     evidence = np.zeros((len(RIDGES), len(candidates)))
     for residuals, variances in class_residuals(sample.rows, additive.honest_scores(sample)):
         centred = gaps - np.average(gaps, axis=1, weights=variances, keepdims=True)
         evidence += [score_test(centred @ residuals, centred**2 @ variances, ridge) for ridge in RIDGES]
-    total_loss = sample.validation_loss(additive.held_out) * sample.weights.sum()
+    total_loss = sample.validation_loss(additive.held_out_scores) * sample.weights.sum()
     needed = max(LEAST_NATS, LEAST_SHARE * total_loss)
     # A column of one value, such as a tick, has nothing but its gaps to tell.
     return [

@@ -15,7 +15,7 @@ from banlearn.data.target import BINARY
 from banlearn.learning.tuning.sample import N_FOLDS, Sample
 
 MOST_GROUPS = 32
-STRENGTHS = (0.5, 1, 2, 4, 8, 16, 64)  # rows of the overall class shares that may be added to each value's
+STRENGTHS = (0.5, 1, 2, 4, 8, 16, 64)  # So many rows of the overall class shares may be added to each value's.
 
 
 def group_categories(sample: Sample, max_levels: int) -> Sample:
@@ -29,18 +29,18 @@ def group_categories(sample: Sample, max_levels: int) -> Sample:
 def _grouped(sample: Sample, i: int, attribute: Categories, n_groups: int) -> tuple[Categories, np.ndarray]:
     n_values = len(attribute.values)
     rows = sample.rows.select([i])
-    prior = np.exp(sample.log_prior)[:, None]
+    prior = np.exp(sample.log_prior)
     counts = rows.counts_by_class(0)[:, :n_values]
     fold_counts = [rows.take(sample.folds == k).counts_by_class(0)[:, :n_values] for k in range(N_FOLDS)]
 
-    def held_out_fit(strength: float) -> float:
-        return sum((held * np.log(_class_shares(counts - held, prior, strength))).sum() for held in fold_counts)
+    def held_out_likelihood(strength: float) -> float:
+        return sum((held * np.log(class_shares(counts - held, prior, strength))).sum() for held in fold_counts)
 
-    strength = max(STRENGTHS, key=held_out_fit)
+    strength = max(STRENGTHS, key=held_out_likelihood)
 
     def points(n: np.ndarray) -> np.ndarray:
         """Between the roots of class shares, distance is about the same in nats everywhere."""
-        return np.sqrt(_class_shares(n, prior, strength)).T
+        return np.sqrt(class_shares(n, prior, strength)).T
 
     centres = _centres(points(counts), counts.sum(0), n_groups)
     used, groups = np.unique(vq(points(counts), centres)[0], return_inverse=True)
@@ -50,7 +50,7 @@ def _grouped(sample: Sample, i: int, attribute: Categories, n_groups: int) -> tu
         values=tuple(attribute.values[k] for k in commonest_first),
         groups=tuple(groups[commonest_first].tolist()),
         pooled=True,
-        ordered=len(prior) <= BINARY,  # the shares of two classes lie along a line
+        ordered=len(prior) <= BINARY,  # The shares of two classes lie along a line.
     )
     codes = np.empty(len(rows), code_type(grouped.n_levels))
     for k, held in enumerate(fold_counts):
@@ -62,28 +62,33 @@ def _grouped(sample: Sample, i: int, attribute: Categories, n_groups: int) -> tu
     return grouped, codes
 
 
-def _class_shares(n: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
-    return (n + strength * prior) / (n.sum(0) + strength)
+def class_shares(n: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
+    """shares[c, value] from the counts n[c, value], with that many rows of the prior added to each value's."""
+    return (n + strength * prior[:, None]) / (n.sum(0) + strength)
+
+
+def longest_axis(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Where each point lies along their first principal component."""
+    offsets = points - np.average(points, axis=0, weights=weights)
+    return offsets @ np.linalg.eigh(offsets.T * weights @ offsets).eigenvectors[:, -1]
 
 
 def _centres(points: np.ndarray, weights: np.ndarray, most: int) -> np.ndarray:
     """Split the most scattered group across its longest axis until there are enough. Sorted by the first coordinate."""
 
-    def offsets(members: np.ndarray) -> np.ndarray:
-        return points[members] - np.average(points[members], axis=0, weights=weights[members])
+    def centre(members: np.ndarray) -> np.ndarray:
+        return np.average(points[members], axis=0, weights=weights[members])
 
     def scatter(members: np.ndarray) -> float:
-        return float(weights[members] @ (offsets(members) ** 2).sum(1))
+        return float(weights[members] @ ((points[members] - centre(members)) ** 2).sum(1))
 
     groups = [np.flatnonzero(weights)]
     scatters = [scatter(groups[0])]
     while len(groups) < most and not np.isclose(max(scatters), 0):
         k = int(np.argmax(scatters))
         members = groups[k]
-        spread = offsets(members)
-        longest_axis = np.linalg.eigh(spread.T * weights[members] @ spread).eigenvectors[:, -1]
-        beyond = spread @ longest_axis > 0
+        beyond = longest_axis(points[members], weights[members]) > 0
         groups[k : k + 1] = members[beyond], members[~beyond]
         scatters[k : k + 1] = map(scatter, groups[k : k + 2])
-    centres = np.array([np.average(points[members], axis=0, weights=weights[members]) for members in groups])
+    centres = np.array([*map(centre, groups)])
     return centres[np.argsort(centres[:, 0])]

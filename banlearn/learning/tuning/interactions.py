@@ -9,10 +9,10 @@ from scipy.special import softmax
 from banlearn.data.rows import Rows
 from banlearn.data.target import BINARY
 
-RIDGES = (1, 4, 16, 64, 256)  # the sizes of effect that a test allows for
+RIDGES = (1, 4, 16, 64, 256)  # A test allows for effects of these sizes.
 FEATURES_EACH = 8
-MOST_FEATURES = 1_024  # their products take quadratic time
-SELECTION_PRICE = 0.7  # times ln(pairs): what a pair pays for having been picked from so many
+MOST_FEATURES = 1_024  # Their products take quadratic time.
+SELECTION_PRICE = 0.7  # A pair pays this times ln(pairs) for having been picked from so many.
 
 
 def interaction_evidence(bases: list[np.ndarray], rows: Rows, scores: np.ndarray, relevance: np.ndarray) -> np.ndarray:
@@ -54,6 +54,6 @@ def class_residuals(rows: Rows, scores: np.ndarray) -> Iterator[tuple[np.ndarray
     probabilities = np.maximum(softmax(scores, axis=0), 1e-9)
     for c in [1] if rows.n_classes == BINARY else range(rows.n_classes):
         residuals = (rows.labels == c) - probabilities[c]
-        # Half the model's variance and half the observed one, so that a few surprises can't fake a pattern.
+        # Taking half of the variance from the residuals keeps a few surprises from faking a pattern.
         variances = (probabilities[c] * (1 - probabilities[c]) + residuals**2) / 2
         yield (rows.row_weights * residuals).astype(np.float32), (rows.row_weights * variances).astype(np.float32)

@@ -15,13 +15,15 @@ from banlearn.data.options import by_column
 from banlearn.data.schema import Schema
 from banlearn.data.target import BINARY
 from banlearn.errors import BanlearnError, listing, warn
+from banlearn.inference.factors import Factor
+from banlearn.inference.network import Network
 from banlearn.learning.knowledge import Knowledge
-from banlearn.learning.tuning.scorecard import Scorecard
+from banlearn.learning.tuning.sample import Sample, level_shares
 
-CLEAR_EFFECT = 0.15  # nats, as a standard deviation over the rows; noise seldom reaches it
+CLEAR_EFFECT = 0.15  # Noise seldom gives an attribute's log-odds this standard deviation over the rows.
 ERASED_SHARE = 0.1
 
-Directions = dict[int, int]  # by attribute: 1 or -1
+Directions = dict[int, int]  # Each monotonic attribute has 1 or -1.
 
 
 def directions_of(given: Any, schema: Schema, max_levels: int) -> Directions:
@@ -75,32 +77,31 @@ def without_arcs(knowledge: Knowledge, directions: Directions, schema: Schema) -
     return replace(knowledge, constraints=replace(constraints, forbidden=tuple(sorted(forbidden))))
 
 
-def monotonic(card: Scorecard, directions: Directions, schema: Schema, sizes: list[np.ndarray]) -> Scorecard:
-    """With each such attribute's log-odds replaced by the nearest that are in order, over sizes[i][0, x] rows."""
+def monotonic(card: Network, directions: Directions, sample: Sample) -> Network:
+    """The scorecard, with each such attribute's log-odds replaced by the nearest that are in order."""
     tables = list(card.tables)
     for i, direction in directions.items():
-        ordered = slice(schema.attributes[i].n_ordered)
-        log_odds = tables[i][1, 0] - tables[i][0, 0]
-        log_odds[ordered] = isotonic_regression(
-            log_odds[ordered], weights=sizes[i][0, ordered], increasing=direction > 0
-        ).x
-        tables[i] = np.array([[-log_odds / 2], [log_odds / 2]])
+        ordered = slice(sample.schema.attributes[i].n_ordered)
+        log_odds, shares = _log_odds(card, i), level_shares(sample.rows, i)[ordered]
+        log_odds[ordered] = isotonic_regression(log_odds[ordered], weights=shares, increasing=direction > 0).x
+        tables[i] = Factor((i,), np.array([[-log_odds / 2], [log_odds / 2]]))
     return replace(card, tables=tables)
 
 
-def warn_of_reversals(
-    free: Scorecard, held: Scorecard, directions: Directions, schema: Schema, sizes: list[np.ndarray]
-) -> None:
+def _log_odds(card: Network, i: int) -> np.ndarray:
+    first, second = card.tables[i].logs[:, 0]
+    return second - first
+
+
+def warn_of_reversals(free: Network, held: Network, directions: Directions, sample: Sample) -> None:
     """A constraint that wipes out a clear effect was most likely meant for the other class."""
+    schema = sample.schema
 
-    def spread(card: Scorecard, i: int) -> float:
+    def size(card: Network, i: int) -> float:
         ordered = slice(schema.attributes[i].n_ordered)
-        log_odds = (card.tables[i][1, 0] - card.tables[i][0, 0])[ordered]
-        return float(np.sqrt(np.cov(log_odds, aweights=sizes[i][0, ordered], ddof=0)))
+        return np.sqrt(np.cov(_log_odds(card, i)[ordered], aweights=level_shares(sample.rows, i)[ordered], ddof=0))
 
-    erased = [
-        i for i in directions if spread(free, i) > CLEAR_EFFECT and spread(held, i) < ERASED_SHARE * spread(free, i)
-    ]
+    erased = [i for i in directions if size(free, i) > CLEAR_EFFECT and size(held, i) < ERASED_SHARE * size(free, i)]
     if erased:
         warn(
             f"The rows run against the direction given for {listing(schema.names[i] for i in erased)}, which leaves "

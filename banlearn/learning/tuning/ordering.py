@@ -13,10 +13,11 @@ from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.codes import recode
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
-from banlearn.model.network import Network
-from banlearn.model.subtypes import Subtypes
+from banlearn.graph import Dag
+from banlearn.inference.factors import Factor
+from banlearn.inference.network import Network
 
-ROUNDS = 3  # levels that still look alike after this many are nearly always interchangeable
+ROUNDS = 3  # Levels that still look alike after this many rounds are nearly always interchangeable.
 
 
 @dataclass(frozen=True)
@@ -77,20 +78,18 @@ class Ordering:
         return replace(rows.recoded(maps), labels=recode(rows.labels, np.argsort(self.classes)))
 
     def network(self, network: Network) -> Network:
-        forest = network.forest.placed(self.places, len(network.forest))
-        tables = []
-        for k, i in enumerate(self.attributes):
-            table = network.tables[i][self.classes]
-            if (parent := forest.parents[k]) is not None:
-                table = table[:, self.level_order(parent, table.shape[1])]
-            tables.append(np.ascontiguousarray(table[:, :, self.level_order(k, table.shape[2])]))
-        return Network(forest, network.prior[self.classes], tables)
+        places = self.places
 
-    def subtypes(self, subtypes: Subtypes) -> Subtypes:
-        classes = slice(None) if subtypes.only_for_gaps else self.classes
-        tilts = [subtypes.tilts[i][classes].astype(float) for i in self.attributes]
-        tilts = [tilt[:, :, self.level_order(k, tilt.shape[2])] for k, tilt in enumerate(tilts)]
-        return Subtypes(subtypes.bias[classes].astype(float), tilts)
+        def moved(factor: Factor) -> Factor:
+            variables = tuple(places[i] for i in factor.variables)
+            logs = factor.logs[self.classes] if len(factor.logs) > 1 else factor.logs
+            for i, k, size in zip(factor.variables, variables, factor.n_levels, strict=True):
+                logs = logs.take(self.level_order(k, size), factor.axis(i))
+            return Factor(variables, logs)
+
+        tables = [moved(network.tables[i]) for i in self.attributes]
+        tilts = sorted(map(moved, network.tilts), key=lambda tilt: tilt.variables)
+        return Network(Dag(tuple(table.variables[:-1] for table in tables)), moved(network.prior), tables, tilts)
 
 
 def _n_unordered(attribute: Attribute) -> int:
@@ -109,7 +108,7 @@ def _marks(columns: list[np.ndarray], n_free: list[int], n_levels: list[int]) ->
         places = np.arange(1, size + 2, dtype=np.uint64)
         places[:free] = 0
         marks.append(_scrambled(places + np.uint64(size << 32)))
-    marks[-1] = _scrambled(marks[-1])  # so that the class can't pass for an attribute
+    marks[-1] = _scrambled(marks[-1])  # Now the class can't pass for an attribute.
     for _ in range(ROUNDS):
         row_marks = _scrambled(reduce(np.add, map(np.take, marks, columns)))
         for mark, codes in zip(marks, columns, strict=True):

@@ -12,18 +12,19 @@ from banlearn.data.schema import Schema
 from banlearn.learning.tuning.arcs import MOST_PAIR_FEATURES
 from banlearn.learning.tuning.bases import CURVE, SURFACE
 from banlearn.learning.tuning.copies import DistinctRows, count_observations
+from banlearn.learning.tuning.folds import Groups, deal_observations
 from banlearn.learning.tuning.gaps import gaps_that_add_evidence, gaps_that_follow_the_class, with_gap_levels
 from banlearn.learning.tuning.grouping import group_categories
 from banlearn.learning.tuning.sample import Sample, as_evidence
 
 FINE_BINS = 32
-MOST_MDL_CUTS = 64  # copies of rows can make every change of label seem worth a cut
+MOST_MDL_CUTS = 64  # Copies of rows can make every change of label seem worth a cut.
 
 # The fits use at most so many rows, and fewer if their features would take more than so many floats: 512 MB.
 MOST_ROWS = 100_000
 MOST_NUMBERS = 2**27
 FEWEST_ROWS = 500
-SCORES_PER_CLASS = 24  # for each row, held at once by the folds' fits and their gradients
+SCORES_PER_CLASS = 24  # The folds' fits and their gradients hold so many numbers for each row and class.
 
 
 def fine_positions(column: SortedColumn) -> list[int]:
@@ -33,22 +34,29 @@ def fine_positions(column: SortedColumn) -> list[int]:
 
 @dataclass(frozen=True)
 class Observations:
-    """Distinct rows, weighted by the evidence that they are, and how many separate observations each stands for."""
+    """Distinct rows, each with its number of separate observations, and weights that sum to their effective number."""
 
     schema: Schema
     rows: Rows
     counts: np.ndarray
+    groups: Groups | None
+    group_size: float
 
     @classmethod
-    def of(cls, schema: Schema, distinct: DistinctRows, cut_rules: dict[str, CutRule]) -> "Observations":
+    def of(
+        cls, schema: Schema, distinct: DistinctRows, groups: np.ndarray | None, cut_rules: dict[str, CutRule]
+    ) -> "Observations":
         """The numbers are cut again, since copies may have paid for cuts that the observations don't."""
         counts = count_observations(schema, distinct)
         rows = replace(distinct.rows, weights=as_evidence(distinct.rows.row_weights, counts))
-        maps = recut_maps(schema, [*map(rows.counts_by_class, range(len(rows.codes)))], cut_rules)
-        return cls(merged_schema(schema, maps), rows.recoded(maps), counts)
+        known = None if groups is None else Groups.of(distinct.places, groups)
+        group_size = 1 if known is None else max(rows.row_weights.sum() / len(known), 1)
+        maps = recut_maps(schema, [rows.counts_by_class(i) / group_size for i in range(len(rows.codes))], cut_rules)
+        return cls(merged_schema(schema, maps), rows.recoded(maps), counts, known, group_size)
 
     def dealt(self, max_levels: int, rng: np.random.Generator) -> Sample:
-        sample = group_categories(Sample.deal(self.schema, self.rows, self.counts, rng), max_levels)
+        dealt = deal_observations(self.rows.labels, self.counts, rng) if self.groups is None else self.groups.deal(rng)
+        sample = group_categories(Sample.of(self.schema, self.rows, dealt, self.group_size), max_levels)
         limits.check_tables(sample.schema.names, sample.rows.n_levels, sample.rows.n_classes)
         return sample
 

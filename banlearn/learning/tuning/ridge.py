@@ -1,5 +1,6 @@
 """Table entries fitted by conditional likelihood: a ridge logistic regression on the attributes' features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,36 +8,35 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from banlearn.data.target import BINARY
-from banlearn.forest import Forest
+from banlearn.graph import Arc
 from banlearn.learning.tuning.features import Features, Term
 from banlearn.learning.tuning.sample import Sample, cross_entropy
 from banlearn.learning.tuning.scorecard import Fit
 
-# Stop when a step adds less than this share of the gain so far: sharper entries only hurt the rows that have gaps.
+# Loosening stops when a step adds less than this share of the gain so far. Sharper entries only hurt rows with gaps.
 LEAST_GAIN = 0.01
 RIDGE_STEP = 4.0
 MOST_STEPS = 12
-SOLVER = {"maxiter": 15, "maxcor": 6, "ftol": 2e-3}  # loose, since each step starts from the one before
-VARIANCE_PER_ROW = 2.0  # the most prior variance that an entry may have, for each row that it rests on
+SOLVER = {"maxiter": 15, "maxcor": 6, "ftol": 2e-3}  # This is loose, since each step starts from the last.
+VARIANCE_PER_ROW = 2.0  # An entry may have this much prior variance for each row that it rests on.
 
 
 @dataclass(frozen=True)
 class RidgeFit(Fit):
     ridge: float
-    in_sample: np.ndarray  # scores[c, n] of every row, from the fit to all of them
+    in_sample: np.ndarray  # These are every row's scores[c, n], from the fit to all of them.
 
     def honest_scores(self, sample: Sample) -> np.ndarray:
         """scores[c, n], held out for the validation rows. The other rows of a long table can hardly be overfitted."""
         scores = self.in_sample.copy()
-        scores[:, sample.validation] = self.held_out
+        scores[:, sample.validation] = self.held_out_scores
         return scores
 
 
-def fit_ridge(terms: list[Term], sample: Sample, forest: Forest) -> RidgeFit:
-    """Loosen the ridge step by step until the held-out loss stops falling."""
-    problem = _Problem(Features(terms, sample.rows, forest), sample)
-    ignorant_loss = -np.exp(sample.log_prior) @ sample.log_prior
-    ridge = 2 * problem.squares[1:].sum() / sample.weights.sum() + 1e-3  # so tight that little is learnt
+def fit_ridge(terms: list[Term], sample: Sample, arcs: Sequence[Arc] = ()) -> RidgeFit:
+    """Loosen the ridge step by step until the held-out loss stops falling. Gaps are estimated along the arcs."""
+    problem = _Problem(Features(terms, sample.rows, arcs), sample)
+    ridge = 2 * problem.squares[1:].sum() / sample.weights.sum() + 1e-3  # So tight a ridge learns little.
     curvature = 0.2 if sample.rows.n_classes == BINARY else 1 / sample.rows.n_classes
     coefficients = np.zeros((problem.n_fits * problem.n_scores, len(problem.squares)))
     best_loss = np.inf
@@ -49,7 +49,7 @@ def fit_ridge(terms: list[Term], sample: Sample, forest: Forest) -> RidgeFit:
         if gained > 0:
             best_loss = loss
             best = coefficients, held_out, float(ridge), scores[-1]
-        if gained <= LEAST_GAIN * max(ignorant_loss - loss, 0):
+        if gained <= LEAST_GAIN * max(sample.prior_loss - loss, 0):
             break
         probabilities = softmax(scores[-1], axis=0)
         curvature = np.average((probabilities * (1 - probabilities)).mean(0), weights=sample.weights) + 1e-5
@@ -57,8 +57,8 @@ def fit_ridge(terms: list[Term], sample: Sample, forest: Forest) -> RidgeFit:
     coefficients, held_out, ridge, in_sample = best
     by_fit = problem.by_class(coefficients)
     card = problem.features.scorecard(by_fit[-1], sample.log_prior)
-    rehearsal = problem.features.scorecard(by_fit[0], sample.log_prior)
-    return RidgeFit(card, rehearsal, held_out, ridge, in_sample)
+    held_out_card = problem.features.scorecard(by_fit[0], sample.log_prior)
+    return RidgeFit(card, held_out_card, held_out, ridge, in_sample)
 
 
 def _least_ridges(squares: np.ndarray, fourth_powers: np.ndarray) -> np.ndarray:
@@ -101,7 +101,7 @@ class _Problem:
     def solve(self, start: np.ndarray, ridge: float, curvature: float) -> np.ndarray:
         """Minimise the log loss + (ridge / 2)·‖coefficients‖². `curvature` is about the mean of p·(1 − p)."""
         ridges = np.maximum(ridge, self.least_ridges)
-        scale = (curvature * self.squares + ridges) ** -0.5  # makes the Hessian's diagonal about 1
+        scale = (curvature * self.squares + ridges) ** -0.5  # This makes the Hessian's diagonal about 1.
 
         def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             coefficients = scaled.reshape(start.shape) * scale

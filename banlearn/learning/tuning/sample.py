@@ -11,32 +11,36 @@ from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 
 N_FOLDS = 5
-SHORT_ROWS = 1_500  # a sample this short validates on every fold
-MIDDLING_ROWS = 3_200  # up to here on three folds, and beyond on two, which hold rows enough
-LEAST_LOG = -30  # smaller terms would be slow subnormal numbers in float32
+SHORT_ROWS = 1_500  # A sample this short validates on every fold.
+MIDDLING_ROWS = 3_200  # Up to this length it validates on three folds, and beyond it two folds hold rows enough.
+LEAST_LOG = -30  # Smaller terms would be subnormal numbers in float32, which are slow.
+LEAST_WEIGHT = 1e-12  # A row with a smaller share of the largest weight would round to 0, and its class would vanish.
+EMPTY_LEVEL_ROWS = 1e-3  # This keeps a level without rows from dividing by zero.
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows, and the fold that holds out each. The weights sum to the number of observations that they are worth."""
+    """Rows, and the fold that holds out each. The weights sum to the number of observations that they are worth.
+
+    `group_size` is the mean number of observations in the user's groups. Cuts that are chosen by the labels see every
+    fold, so they have to pay for themselves as if each group were one observation.
+    """
 
     schema: Schema
     rows: Rows
     folds: np.ndarray
     log_prior: np.ndarray
+    group_size: float = 1
 
     @classmethod
-    def deal(cls, schema: Schema, rows: Rows, observations: np.ndarray, rng: np.random.Generator) -> "Sample":
-        """Deal distinct rows, each of which stands for that many observations. An observation is never split."""
-        dealt = rng.multinomial(observations, np.full(N_FOLDS, 1 / N_FOLDS))
-        # Rows of one observation go round the folds class by class, so that each fold has its share of every class.
-        single = rng.permutation(np.flatnonzero(observations == 1))
-        single = single[np.argsort(rows.labels[single], kind="stable")]
-        dealt[single] = np.eye(N_FOLDS, dtype=int)[np.arange(len(single)) % N_FOLDS]
+    def of(cls, schema: Schema, rows: Rows, dealt: np.ndarray, group_size: float = 1) -> "Sample":
+        """Each distinct row n is split among the folds in proportion to dealt[n, fold]."""
         positions, folds = np.nonzero(dealt)
-        weights = rows.row_weights[positions] * dealt[positions, folds] / observations[positions]
+        weights = rows.row_weights[positions] * dealt[positions, folds] / dealt.sum(1)[positions]
         classes = rows.class_counts()
-        return cls(schema, replace(rows.take(positions), weights=weights), folds, np.log(classes / classes.sum()))
+        return cls(
+            schema, replace(rows.take(positions), weights=weights), folds, np.log(classes / classes.sum()), group_size
+        )
 
     def at_most(self, size: int, rng: np.random.Generator) -> "Sample":
         """A priority sample: heavy rows and rare classes are the likeliest to stay, and the weights stay unbiased."""
@@ -60,9 +64,23 @@ class Sample:
         schema = replace(self.schema, attributes=attributes)
         return replace(self, schema=schema, rows=self.rows.with_column(i, codes, attribute.n_levels))
 
+    def split(self, fold: int) -> tuple[Rows, Rows]:
+        """The rows outside that fold, and those in it."""
+        return self.rows.take(np.flatnonzero(self.folds != fold)), self.rows.take(np.flatnonzero(self.folds == fold))
+
+    def can_hold_out(self, fold: int) -> bool:
+        """A few large groups may leave a fold empty, or take a class with them."""
+        training, held_out = self.rows.labels[self.folds != fold], self.rows.labels[self.folds == fold]
+        return len(np.unique(training)) > 1 and bool(np.isin(held_out, training).any())
+
     @property
     def weights(self) -> np.ndarray:
         return self.rows.row_weights
+
+    @property
+    def prior_loss(self) -> float:
+        """The log loss of guessing."""
+        return float(-np.exp(self.log_prior) @ self.log_prior)
 
     @property
     def n_validated(self) -> int:
@@ -88,11 +106,17 @@ class Sample:
         return loss / float(weights.sum())
 
 
+def level_shares(rows: Rows, i: int) -> np.ndarray:
+    """The share of the rows at each of attribute i's levels, which is never quite 0."""
+    counts = rows.level_counts(i) + EMPTY_LEVEL_ROWS
+    return counts / counts.sum()
+
+
 def as_evidence(weights: np.ndarray, observations: np.ndarray) -> np.ndarray:
     """Scale weights to sum to Kish's effective number of observations, (Σ w)² / Σ w²."""
-    weights = weights / weights.max()
+    weights = np.maximum(weights / weights.max(), LEAST_WEIGHT)
     scale = weights.sum() / (weights**2 / observations).sum()
-    return (scale * weights).astype(np.float32).astype(float)  # rounded, so that no trace of their scale is left
+    return (scale * weights).astype(np.float32).astype(float)  # Rounding leaves no trace of their old scale.
 
 
 def cross_entropy(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:

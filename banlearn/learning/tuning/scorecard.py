@@ -1,58 +1,72 @@
-"""Class scores as sums of table entries."""
+"""A scorecard is a `Network` whose tables are not normalised: a class's score is the sum of a row's entries."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from scipy.special import log_softmax
 
+from banlearn.counting.families import family_counts
 from banlearn.data.rows import Rows
-from banlearn.forest import Forest
-from banlearn.learning.tuning.bases import EMPTY_LEVEL_ROWS
+from banlearn.inference.factors import SUBTYPE, Factor, log_sum
+from banlearn.inference.network import Network
+from banlearn.learning.tuning.sample import level_shares
 
-
-@dataclass(frozen=True)
-class Scorecard:
-    """Class c scores bias[c] + Σ tables[i][c, parent's level, own level]. P(c | row) is the softmax of the scores."""
-
-    forest: Forest
-    bias: np.ndarray
-    tables: list[np.ndarray]
-
-    def scores(self, rows: Rows) -> np.ndarray:
-        """scores[c, n]. As in fitting, a gap takes the mean entry over the rows; only the network sums it out."""
-        total = np.repeat(self.bias[:, None], len(rows), axis=1)
-        for i, table in enumerate(self.tables):
-            total += entries(table, rows, self.forest.parents[i], i)
-        return total
-
-    def scaled(self, factor: float, but: Collection[int]) -> "Scorecard":
-        """Every entry times the factor, but for those attributes'."""
-        tables = [table if i in but else factor * table for i, table in enumerate(self.tables)]
-        return Scorecard(self.forest, factor * self.bias, tables)
-
-
-def entries(table: np.ndarray, rows: Rows, parent: int | None, i: int) -> np.ndarray:
-    """entries[c, n]: each row's entry in attribute i's table."""
-    table = _with_mean_for_gaps(table, 2, rows, i)
-    if parent is None:
-        return table[:, 0, rows.codes[i]]
-    return _with_mean_for_gaps(table, 1, rows, parent)[:, rows.codes[parent], rows.codes[i]]
-
-
-def _with_mean_for_gaps(table: np.ndarray, axis: int, rows: Rows, i: int) -> np.ndarray:
-    if rows.codes[i].min() >= 0:
-        return table
-    mean = np.average(table, axis, rows.level_counts(i) + EMPTY_LEVEL_ROWS, keepdims=True)
-    return np.concatenate([table, mean], axis)
+Sizes = Callable[[tuple[int, ...]], np.ndarray]  # It counts the rows in each cell of a table of those attributes.
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One method's results: `card` from all rows, and `rehearsal` from all but fold 0.
+    """One method's scorecard, fitted to all rows, and its held-out fit, which has not seen fold 0.
 
-    held_out[c, k] scores each validation row without its own fold.
+    held_out_scores[c, k] scores each validation row without its own fold.
     """
 
-    card: Scorecard
-    rehearsal: Scorecard
-    held_out: np.ndarray
+    card: Network
+    held_out_card: Network
+    held_out_scores: np.ndarray
+
+    def changed(self, change: Callable[[Network], Network]) -> "Fit":
+        return Fit(change(self.card), change(self.held_out_card), self.held_out_scores)
+
+
+def scaled(card: Network, scale: float, but: Collection[int] = ()) -> Network:
+    """With its prior and tables multiplied by the scale, but for the tables of those attributes."""
+    tables = [table if i in but else replace(table, logs=scale * table.logs) for i, table in enumerate(card.tables)]
+    return replace(card, prior=replace(card.prior, logs=scale * card.prior.logs), tables=tables)
+
+
+def class_scores(card: Network, rows: Rows) -> np.ndarray:
+    """scores[c, n]. A gap takes the mean entry over the rows, which is much quicker than summing it out."""
+    total = np.zeros((*card.components, len(rows)))
+    for factor in card.factors:
+        total += entries(factor, rows)
+    return log_sum(total, SUBTYPE)[:, 0]
+
+
+def entries(factor: Factor, rows: Rows) -> np.ndarray:
+    """entries[c, h, n]: each row's entry in the factor."""
+    logs = factor.logs
+    for i in factor.variables:
+        if rows.codes[i].min() < 0:
+            mean = np.average(logs, factor.axis(i), level_shares(rows, i), keepdims=True)
+            logs = np.concatenate([logs, mean], factor.axis(i))
+    return logs[:, :, *(rows.codes[i] for i in factor.variables)] if factor.variables else logs[..., None]
+
+
+def sizes_in(rows: Rows) -> Sizes:
+    """Each table also gets one more row, shared among its cells, so that none is empty."""
+
+    @cache
+    def sizes(variables: tuple[int, ...]) -> np.ndarray:
+        counts = family_counts(rows, variables[:-1], variables[-1]).sum(0)
+        return counts + 1 / counts.size
+
+    return sizes
+
+
+def divergence(before: np.ndarray, after: np.ndarray, rows: Rows) -> float:
+    """The mean Kullback-Leibler divergence between the probabilities that two sets of scores[c, n] give."""
+    before, after = log_softmax(before, axis=0), log_softmax(after, axis=0)
+    return float(np.average((np.exp(before) * (before - after)).sum(0), weights=rows.weights))

@@ -1,7 +1,5 @@
 """Say what each subtype is, from the training rows that fall into it."""
 
-from functools import partial
-
 import numpy as np
 from scipy.special import softmax, xlogy
 
@@ -9,23 +7,22 @@ from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.labels import range_labels
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
-from banlearn.model.inference import in_runs, joint_log_likelihood
-from banlearn.model.network import TINY, Network
+from banlearn.inference.engine import collect
+from banlearn.inference.evidence import Evidence
+from banlearn.inference.factors import TINY
+from banlearn.inference.network import Network
 from banlearn.model.records import Mark, Profile
-from banlearn.model.subtypes import Subtypes
 
 MOST_MARKS = 3
-LEAST_EXCESS = 0.05  # a mark is commoner in its subtype than in all rows by at least this share
+LEAST_EXCESS = 0.05  # A mark is commoner in its subtype than in all rows by at least this share.
 
 
-def profiles(schema: Schema, plain: Network, subtypes: Subtypes, rows: Rows) -> list[Profile]:
+def profiles(schema: Schema, network: Network, rows: Rows) -> list[Profile]:
     """Largest first. Where each class has tilts of its own, it has subtypes of its own too."""
-    components = subtypes.network(plain)
-    joint = in_runs(partial(joint_log_likelihood, components), components, rows.codes, len(rows))
-    given_label = joint.reshape(len(rows), rows.n_classes, -1)[np.arange(len(rows)), rows.labels]
+    given_label = collect(network, Evidence(rows.codes, len(rows)))[rows.labels, :, np.arange(len(rows))]
     members = softmax(given_label, axis=1) * (rows.row_weights / rows.row_weights.sum())[:, None]
     classes = range(rows.n_classes)
-    groups = [np.full(len(rows), True)] if subtypes.only_for_gaps else [rows.labels == c for c in classes]
+    groups = [rows.labels == c for c in classes] if network.for_complete_rows.tilts else [np.full(len(rows), True)]
     found = [each for group in groups for each in _of_group(schema, rows, members * group[:, None])]
     return sorted(found, key=lambda profile: -profile.share)
 

@@ -1,0 +1,59 @@
+"""Synthetic rows near the real ones, on which a student sees far more of its teacher than the table shows."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+from scipy.cluster.vq import vq
+
+from banlearn.data.rows import Rows
+from banlearn.learning.tuning.grouping import class_shares, longest_axis
+from banlearn.learning.tuning.sample import Sample, level_shares
+
+ROWS_PER_REAL_ROW = 8
+MOST_ROWS = 60_000
+SWAPPED_SHARES = (0.15, 0.5)  # A synthetic row takes between these shares of its cells from a neighbour.
+MOST_CANDIDATES = 500  # The neighbour is the nearest of so many rows, which are drawn afresh for each block.
+ROWS_PER_CANDIDATE = 20  # A short table gets fewer candidates, or the nearest would too often be the row itself.
+BLOCK_ROWS = 500
+PRIOR_ROWS = 10  # So many rows of the overall class shares steady the rank of a rare category.
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Levels as numbers from 0 to 1, for trees to split and for distances. by_level[i] ends with a gap's number."""
+
+    by_level: list[np.ndarray]
+
+    @classmethod
+    def of(cls, training: Rows, sample: Sample) -> "Ranks":
+        """Categories without an order are lined up by their class shares in the training rows."""
+        by_level = []
+        for i, attribute in enumerate(sample.schema.attributes):
+            shares = level_shares(training, i)
+            order = np.arange(len(shares))
+            if not attribute.n_ordered:
+                points = np.sqrt(class_shares(training.counts_by_class(i), np.exp(sample.log_prior), PRIOR_ROWS)).T
+                order = np.argsort(longest_axis(points, shares), kind="stable")
+            ranks = np.zeros(len(shares) + 1, np.float32)
+            ranks[order] = np.cumsum(shares[order]) - shares[order] / 2
+            by_level.append(ranks)
+        return cls(by_level)
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        """ranks[n, i]"""
+        return np.column_stack([ranks[codes] for ranks, codes in zip(self.by_level, rows.codes, strict=True)])
+
+
+def synthetic_rows(sample: Sample, most: int, rng: np.random.Generator) -> Rows:
+    """Real rows with some cells from a neighbour, as in MUNGE (Bucilă and others, 2006). Their labels mean nothing."""
+    places = Ranks.of(sample.rows, sample)(sample.rows)
+    size = min(ROWS_PER_REAL_ROW * len(places), MOST_ROWS, most)
+    originals = rng.integers(len(places), size=(ceil(size / BLOCK_ROWS), BLOCK_ROWS))
+    n_candidates = min(ceil(len(places) / ROWS_PER_CANDIDATE), MOST_CANDIDATES)
+    candidates = rng.integers(len(places), size=(len(originals), n_candidates))
+    neighbours = [others[vq(places[own], places[others])[0]] for own, others in zip(originals, candidates, strict=True)]
+    rows, donors = sample.rows.take(originals.ravel()), sample.rows.take(np.concatenate(neighbours))
+    swapped_shares = rng.uniform(*SWAPPED_SHARES, len(rows))
+    pairs = zip(rows.codes, donors.codes, strict=True)
+    return replace(rows, codes=[np.where(rng.random(len(rows)) < swapped_shares, other, own) for own, other in pairs])
