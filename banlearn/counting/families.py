@@ -13,7 +13,6 @@ from banlearn.counting.backend import choose_kernels
 from banlearn.counting.counts import Counts
 from banlearn.data.codes import GAP, code_type
 from banlearn.data.rows import Rows
-from banlearn.forest import Forest
 
 SECONDS_PER_ROW = 2e-9  # numpy takes about this long to count a row of one family in a batch.
 
@@ -21,14 +20,6 @@ SECONDS_PER_ROW = 2e-9  # numpy takes about this long to count a row of one fami
 def naive_families(counts: Counts) -> list[np.ndarray]:
     """n[c, 0, x] for each attribute."""
     return [counts.single(i)[:, None, :] for i in range(len(counts.n_levels))]
-
-
-def families(counts: Counts, forest: Forest) -> list[np.ndarray]:
-    """n[c, p, x] for each attribute."""
-    return [
-        counts.single(i)[:, None, :] if parent is None else counts.pair(parent, i)
-        for i, parent in enumerate(forest.parents)
-    ]
 
 
 def family_counts(rows: Rows, parents: Sequence[int], child: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from banlearn.errors import check_choice
-from banlearn.forest import Forest
 from banlearn.graph import Dag
 from banlearn.search.exact import exact
 from banlearn.search.exhaustive import check_size, exhaustive
@@ -18,11 +17,6 @@ def check_search(search: str, size: int) -> None:
     check_choice("search", search, SEARCHES)
     if search == "exhaustive":
         check_size(size)
-
-
-def best_forest(payoffs: np.ndarray, information: np.ndarray, search: str = "exact", seed: int = 0) -> Forest:
-    dag = best_dag(payoffs, information, search, seed)
-    return Forest(tuple(parents[0] if parents else None for parents in dag.parents))
 
 
 def best_dag(payoffs: np.ndarray, information: np.ndarray, search: str = "exact", seed: int = 0) -> Dag:
