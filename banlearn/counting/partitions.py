@@ -61,27 +61,27 @@ class Partitions:
             raise BanlearnError(f"The partitions must match, but {counts}. Take them from one Dask frame.")
         return cls(list(zip(*parts.values(), strict=True)), len(set(map(_shuffles, parts.values()))) == 1)
 
-    def combine(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
+    def combine(self, stage: str, visit: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
         return self.combine_raw(partial(_visit_chunk, visit), merge)
 
     def combine_raw(self, visit: Callable[..., T], merge: Callable[[T, T], T]) -> T:
-        """Like `combine`, but `visit` is given a partition's number, X, y and any weights, with their rows paired."""
+        """Like `combine`, but `visit` is given a partition's X, y and any weights, with their rows paired."""
         delayed = require("dask", "dask").delayed
         visitor = delayed(partial(_visit_paired, visit, self.same_shuffles), traverse=False)
         merger = delayed(partial(reduce, merge), traverse=False)
-        level = [visitor(number, *part) for number, part in enumerate(self.parts)]
+        level = [visitor(*part) for part in self.parts]
         while len(level) > 1:
             level = [merger(level[k : k + FAN_IN]) for k in range(0, len(level), FAN_IN)]
         return level[0].compute()
 
 
-def _visit_chunk(visit: Callable[[Chunk, int], T], number: int, X: Any, y: Any, weights: Any = None) -> T:
-    return visit(as_chunk(X, y, weights), number)
+def _visit_chunk(visit: Callable[[Chunk], T], X: Any, y: Any, weights: Any = None) -> T:
+    return visit(as_chunk(X, y, weights))
 
 
-def _visit_paired(visit: Callable[..., T], same_shuffles: bool, number: int, X: Any, *columns: Any) -> T:
+def _visit_paired(visit: Callable[..., T], same_shuffles: bool, X: Any, *columns: Any) -> T:
     named = zip(columns, ("y", "sample_weight"), strict=False)
-    return visit(number, X, *(_paired(column, X, name, same_shuffles) for column, name in named))
+    return visit(X, *(_paired(column, X, name, same_shuffles) for column, name in named))
 
 
 def _paired(column: Any, X: Any, name: str, same_shuffles: bool) -> Any:

@@ -31,7 +31,7 @@ def count(source: Source, schema: Schema, n_rows: int, threads: int) -> Counts:
     return source.combine("Counting", partial(_count_partition, schema), add)
 
 
-def _count_partition(schema: Schema, chunk: Chunk, _number: int) -> StoredCounts:
+def _count_partition(schema: Schema, chunk: Chunk) -> StoredCounts:
     return StoredCounts.of(schema.encode_chunk(chunk))
 
 
@@ -47,4 +47,4 @@ def _batches(source: Chunks, schema: Schema, threads: int) -> Iterator[Rows]:
 
 
 def gather(source: Source, schema: Schema, threads: int) -> Rows:
-    return Rows.concatenate(source.combine("Encoding", lambda chunk, _: [schema.encode_chunk(chunk, threads)], add))
+    return Rows.concatenate(source.combine("Encoding", lambda chunk: [schema.encode_chunk(chunk, threads)], add))

@@ -34,7 +34,7 @@ def take_survey(source: Source, options: ColumnOptions) -> Survey:
     return survey
 
 
-def _survey_chunk(options: ColumnOptions, in_memory: bool, chunk: Chunk, _number: int) -> Survey:
+def _survey_chunk(options: ColumnOptions, in_memory: bool, chunk: Chunk) -> Survey:
     survey = Survey.of(options, chunk)
     return survey if in_memory else replace(survey, sample=survey.sample.at_most())
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import count
 from typing import Protocol, TypeVar
 
 from banlearn.data.chunk import Chunk
@@ -16,8 +15,8 @@ class Source(Protocol):
     def in_memory(self) -> bool:
         """Whether the rows are all at hand, so that cut points need no sample."""
 
-    def combine(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
-        """Visit each chunk, with its number, and merge the results in order. `merge` must not change its arguments."""
+    def combine(self, stage: str, visit: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        """Visit each chunk, and merge the results in order. `merge` must not change its arguments."""
 
 
 @dataclass(frozen=True)
@@ -31,5 +30,5 @@ class Chunks:
     def of(cls, chunk: Chunk) -> "Chunks":
         return cls(lambda _stage: [chunk], in_memory=True)
 
-    def combine(self, stage: str, visit: Callable[[Chunk, int], T], merge: Callable[[T, T], T]) -> T:
-        return reduce(merge, map(visit, self.read(stage), count()))
+    def combine(self, stage: str, visit: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        return reduce(merge, map(visit, self.read(stage)))

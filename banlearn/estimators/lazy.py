@@ -31,7 +31,7 @@ def lazily(method: Callable[[Any], np.ndarray], X: Any, classes: np.ndarray, per
 def accuracy(predict: Callable[[Any], np.ndarray], X: Any, y: Any, sample_weight: Any) -> float:
     """The share of right predictions. Each partition is judged where it lives, so that its rows keep their labels."""
 
-    def right_and_all(_number: int, rows: Any, labels: Any, weights: Any = None) -> np.ndarray:
+    def right_and_all(rows: Any, labels: Any, weights: Any = None) -> np.ndarray:
         total = len(rows) if weights is None else np.sum(weights)
         if not total:
             return np.zeros(2)

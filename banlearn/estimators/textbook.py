@@ -116,7 +116,8 @@ class BANClassifier(TextbookParameters, BaseBAN):
     def _fit(self, source: Source, spelling: Spelling | None = None) -> Self:
         learner = self._learner(spelling)
         counted = learner.count(source)
-        return self._adopt(learner.from_counts(*counted, source), memory_of_fit(learner, *counted))
+        model = learner.from_counts(*counted, source)
+        return self._adopt(model, memory_of_fit(learner, *counted, model.calibration.overlap))
 
     def _adopt(self, model: Model, memory: Memory | None = None) -> Self:
         self._memory = memory

@@ -48,7 +48,7 @@ class CodedRows:
         if self.held is not None:
             return visit(self.held)
         encode = partial(encoded, schema=self.schema, weighing=self.weighing, threads=self.threads)
-        return self.source.combine(stage, lambda chunk, _: visit(encode(chunk)), merge)
+        return self.source.combine(stage, lambda chunk: visit(encode(chunk)), merge)
 
     @property
     def are_too_few(self) -> bool:

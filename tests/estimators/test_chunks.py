@@ -145,6 +145,22 @@ def test_a_pickled_fit_holds_no_rows():
     assert X.noise.to_numpy()[:2].tobytes() not in pickled
 
 
+@pytest.mark.parametrize("n_more", [1, 50])
+def test_a_few_rows_after_a_pickled_fit_ruin_neither_calibration_nor_drift(n_more):
+    X, y = blobs(3000)
+    X = X.assign(**{f"sign{k}": X["size"] + np.random.default_rng(k).normal(0, 0.3, 3000) > 1 for k in range(5)})
+    clf = BANClassifier(penalty=np.inf).fit(X, y)
+    later = pickle.loads(pickle.dumps(clf)).partial_fit(X[:n_more], y[:n_more])
+    assert later.model_.calibration.overlap == clf.model_.calibration.overlap > 0
+    assert later.drift(X).psi.max() < 0.01
+
+
+def test_only_some_chunks_may_have_weights(either_way):
+    X, y = random_table(3, attributes=3, rows=200)
+    clf = BANClassifier().partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:], sample_weight=3)
+    assert_same_model(clf, BANClassifier().fit(X, y, np.repeat([1, 3], 100)), X)
+
+
 def test_a_large_table_is_learnt_when_it_is_next_used(monkeypatch):
     X, y = blobs(900)
     monkeypatch.setattr("banlearn.estimators.textbook.DEFERRED_CELLS", 0)
