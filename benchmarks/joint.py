@@ -58,7 +58,8 @@ def compare_queries(model: BANClassifier, path: Path, n_findings: int) -> str:
     for one, other in zip(ours(), theirs(), strict=True):
         np.testing.assert_allclose(one, other[: len(one)], atol=1e-5)
     our_time, their_time = seconds(ours), seconds(theirs)
-    return f"query, {n_findings} findings: {1e6 * our_time / QUESTIONS:.0f} µs, {their_time / our_time:.1f}× pyAgrum's speed"
+    microseconds = 1e6 * our_time / QUESTIONS
+    return f"query, {n_findings} findings: {microseconds:.0f} µs, {their_time / our_time:.1f}× pyAgrum's speed"
 
 
 def compare_sampling(model: BANClassifier, path: Path) -> str:

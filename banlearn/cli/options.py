@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import rich_click as click
+from click import get_current_context
 from click.core import ParameterSource
 
 from banlearn.errors import BanlearnError
@@ -111,7 +112,7 @@ column_options = together(
 
 def check_scale() -> None:
     """Refuse options for the scale of points that nothing would use."""
-    context = click.get_current_context()
+    context = get_current_context()
     for name in ("odds", "pdo"):
         if context.params["points"] is None and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             raise BanlearnError(f"--{name} sets the scale of the points, so it needs --points.")

@@ -51,7 +51,9 @@ def log_joint(conditionals: Conditionals, case: Case, about: int | None = None) 
             received[step.separator[-1]].append((left, logs))
         else:
             joint = joint + logs
-    return joint + case.likelihoods[about][:, None, None] if about in case.likelihoods else joint
+    if about is not None and about in case.likelihoods:
+        return joint + case.likelihoods[about][:, None, None]
+    return joint
 
 
 def _steps_with_news(conditionals: Conditionals, variables: list[int]) -> list[int]:
@@ -73,7 +75,8 @@ def sample(network: Network, n_rows: int, rng: np.random.Generator) -> tuple[np.
     codes: dict[int, np.ndarray] = {}
     for step, table in zip(reversed(conditionals.plan), reversed(conditionals.tables), strict=True):
         # A table that doesn't depend on the class or the subtype has one entry for all of them.
-        contexts = np.ravel_multi_index([classes, subtypes, *map(codes.get, step.separator)], table.shape[:-1], "clip")
+        given = [classes, subtypes, *(codes[i] for i in step.separator)]
+        contexts = np.ravel_multi_index(given, table.shape[:-1], "clip")
         codes[step.variable] = _draw(table.reshape(-1, table.shape[-1]), contexts, rng)
     return classes, [codes[i] for i in range(len(codes))]
 

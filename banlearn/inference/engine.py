@@ -112,7 +112,7 @@ class Messages:
         for step, group, belief, _ in self._downward(weights):
             i = step.variable
             if i in group.gaps:
-                places = ALL_ROWS if group.rows is ALL_ROWS else np.searchsorted(gap_rows[i], group.rows)
+                places = ALL_ROWS if isinstance(group.rows, slice) else np.searchsorted(gap_rows[i], group.rows)
                 marginals[i][..., places] = group.summed_to((i,), belief)
         return marginals
 
@@ -150,7 +150,7 @@ class Messages:
             gaps = group.among(step.separator)
             if not gaps:
                 self.joint[..., group.rows] += message
-            elif group.rows is ALL_ROWS:
+            elif isinstance(group.rows, slice):
                 parts[gaps].append(message)
             else:
                 start = sum(part.shape[ROW] for part in parts[gaps])
@@ -171,7 +171,8 @@ class Messages:
         ]
         for j, gaps in self._inputs(step, group):
             message = self._messages[j][gaps]
-            if message.shape[ROW] > 1 and (places := self._places_in(j, group)) is not ALL_ROWS:
+            places = self._places_in(j, group)
+            if message.shape[ROW] > 1 and not isinstance(places, slice):  # One entry may stand for all the rows.
                 message = message.take(places, ROW)
             terms.append(with_axes(message, gaps, group.gaps))
         if step.variable not in group.gaps:
@@ -246,7 +247,7 @@ class Messages:
         if gaps not in beliefs:
             separator = self._network.plan[k].separator
             senders = (each.rows for each in self._groups[k] if each.among(separator) == gaps)
-            n_rows = sum(self._evidence.n_rows if rows is ALL_ROWS else len(rows) for rows in senders)  # type: ignore[arg-type]
+            n_rows = sum(map(self._evidence.count, senders))
             beliefs[gaps] = np.empty((*belief.shape[:ROW], n_rows), belief.dtype)
         beliefs[gaps][..., places] = belief
 

@@ -33,12 +33,14 @@ class Evidence:
     def nothing(cls, n_attributes: int, n_rows: int = 1) -> "Evidence":
         return cls([np.full(n_rows, GAP, np.int8)] * n_attributes, n_rows)
 
+    def count(self, rows: Selection) -> int:
+        return len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+
     def take(self, rows: Selection) -> "Evidence":
         if rows is ALL_ROWS:
             return self
-        n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         likelihoods = {i: logs[:, rows] for i, logs in self.likelihoods.items()}
-        return Evidence([column[rows] for column in self.codes], n_rows, likelihoods)
+        return Evidence([column[rows] for column in self.codes], self.count(rows), likelihoods)
 
     def with_gaps_as(self, levels: Mapping[int, int]) -> "Evidence":
         """With those attributes' gaps at those levels."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from banlearn.inference.factors import Factor
 from banlearn.inference.lookup import Lookup
-from banlearn.inference.plan import Plan
+from banlearn.inference.plan import Plan, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class SummedLeaves:
         gap_levels = {}
         leaves: dict[int, int] = {}  # By a leaf's step, the position of its new factor.
         turns: dict[int, int] = {}  # By any other step, its position in the new plan.
-        steps = []
+        steps: list[Step] = []
         for k, step in enumerate(plan):
             own = [factors[f] for f in step.factors]
             if step.inputs or step.is_wide:

@@ -84,7 +84,7 @@ def level_named(attribute: Attribute, text: str) -> int:
 @lru_cache(maxsize=1024)
 def _level_names(attribute: Attribute) -> dict[str, int]:
     """The names that aren't values, which have a rule of their own. Users may copy a picture's rounded ranges too."""
-    spellings = [attribute.rounded_levels, attribute.levels]
+    spellings: list[Sequence[Value]] = [attribute.rounded_levels, attribute.levels]
     values = set(map(str, attribute.values)) if isinstance(attribute, Categories) else set()
     named = ((str(name), level) for names in spellings for level, name in enumerate(names))
     return {name.replace(" ", ""): level for name, level in named if name not in values}

@@ -3,6 +3,7 @@
 These are the network's own answers, which calibration doesn't touch.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.baseline import typical_numbers
-from banlearn.data.cells import Cells
+from banlearn.data.cells import Cells, Value
 from banlearn.data.codes import GAP, recode
 from banlearn.data.frames import as_column
 from banlearn.data.options import is_whole
@@ -97,11 +98,12 @@ def _levels_with_values(attribute: Attribute) -> int:
 def _values(model: Model, i: int, codes: np.ndarray) -> Any:
     """A value for each of those levels of attribute i. Pooled values are "(other)", and a level for gaps is a gap."""
     attribute = model.schema.attributes[i]
+    values: Sequence[Value]
     if isinstance(attribute, Bins):
         numbers = [*_typical_numbers(model, i, attribute), *attribute.special]
         values = [attribute.origin + int(number) for number in numbers] if attribute.origin else numbers
     else:
-        values = list(attribute.values)
+        values = attribute.values
     by_level = as_column([Cells(attribute.kind, np.array(values, object), np.arange(len(values)))])
     if not isinstance(attribute, Bins) and attribute.pooled:
         by_level = np.append(pd.Series(by_level).astype(object), attribute.levels[len(values)])

@@ -127,7 +127,7 @@ class Model:
                 (self.network, np.flatnonzero(has_gap)),
             ]
         runs = (
-            (network, run, places if rows is ALL_ROWS else rows[places])  # type: ignore[index]
+            (network, run, places if isinstance(rows, slice) else rows[places])
             for network, rows in parts
             for places, run in evidence.take(rows).runs(network, keeping)
         )
