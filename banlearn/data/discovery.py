@@ -39,10 +39,6 @@ def _survey_chunk(options: ColumnOptions, in_memory: bool, chunk: Chunk) -> Surv
     return survey if in_memory else replace(survey, sample=survey.sample.at_most())
 
 
-def discover(_source: Source, survey: Survey, options: ColumnOptions) -> Schema:
-    return discover_schema(survey, options)
-
-
 def discover_schema(survey: Survey, options: ColumnOptions) -> Schema:
     attributes = learn_attributes(survey, options, list(survey.tallies))
     schema = Schema(_distinct_target(survey), tuple(attributes.values()), tuple(survey.tallies), survey.named)
