@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from banlearn.data.schema import UnseenValues
+from banlearn.data.schema import InputNotices
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError, warn
 from banlearn.model.deciding import best_classes, by_threshold
@@ -20,7 +20,7 @@ from banlearn.model.reasons import reason_names, reasons
 
 @dataclass(frozen=True)
 class Predictor:
-    """The fields after the model are `predict`'s options. `unseen` gathers the unseen values of all the blocks."""
+    """The fields after the model are `predict`'s options. `notices` gathers the unseen values of all the blocks."""
 
     model: Model
     proba: bool
@@ -30,7 +30,7 @@ class Predictor:
     odds: float
     pdo: float
     score_samples: bool
-    unseen: UnseenValues = field(default_factory=UnseenValues)
+    notices: InputNotices = field(default_factory=InputNotices)
 
     def __post_init__(self) -> None:
         """Check the options before any row is written."""
@@ -63,7 +63,7 @@ class Predictor:
 
     def columns(self, rows: Table) -> dict[str, Any]:
         model = self.model
-        evidence = model.evidence(rows, self.unseen)
+        evidence = model.evidence(rows, self.notices)
         logs = model.log_posterior(evidence)
         probabilities = np.exp(logs)
         predicted = self._decisions(probabilities)

@@ -22,8 +22,8 @@ SHOWN_VALUES = 5
 SHOWN_COLUMNS = 10
 
 
-class UnseenValues:
-    """Gathers the values that training never saw, so that many chunks give one warning."""
+class InputNotices:
+    """Gathers what is unseen or odd in the rows to predict, so that many chunks give one warning of each kind."""
 
     def __init__(self) -> None:
         self._by_column: dict[str, list[Value]] = {}
@@ -89,16 +89,16 @@ class Schema:
         marked = (replace(attribute, markers=gap_markers(na, attribute.name)) for attribute in self.attributes)
         return replace(self, attributes=tuple(marked))
 
-    def encode(self, table: Table, unseen: UnseenValues | None = None) -> list[np.ndarray]:
-        """Each attribute's codes for rows to predict. Unseen values get one warning, or are added to `unseen`."""
-        found = unseen or UnseenValues()
+    def encode(self, table: Table, notices: InputNotices | None = None) -> list[np.ndarray]:
+        """Each attribute's codes for rows to predict. Unseen values get one warning, or are added to `notices`."""
+        gathered = notices or InputNotices()
         columns = []
         for attribute in self.attributes:
             codes, values = attribute.encode(table.columns[attribute.name])
             columns.append(codes)
-            found.add(attribute.name, values)
-        if unseen is None:
-            found.warn()
+            gathered.add(attribute.name, values)
+        if notices is None:
+            gathered.warn()
         return columns
 
     def encode_chunk(self, chunk: Chunk, threads: int = 1) -> Rows:

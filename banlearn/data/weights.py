@@ -1,8 +1,8 @@
-"""What sample weights mean. Whole weights count rows. Other weights only say how much each row matters."""
+"""What sample weights mean. Whole weights count rows. Other weights, and those of classes, say how much rows matter."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from math import prod
+from math import isclose, prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ HEAVY_MEAN = 10
 LIGHT_WEIGHT = 2
 LIGHT_SHARE = 0.05
 FULL_SHARE = 0.6
-ENOUGH_ROWS = 50  # With fewer, the absence of light rows shows nothing.
+ENOUGH_ROWS = 50  # With fewer, a pattern in the weights shows nothing.
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -68,14 +68,23 @@ class Weighing:
         effective = _ratio(1, count_codes(labels, n_classes, shares**2))
         whole = bool((weights % 1 == 0).all() and weights.max(initial=0) <= MOST_COPIES)
         doubtful = whole and _all_heavy(weights) and not _lists_each_row_once(columns, labels)
-        return cls(len(labels), totals, effective, whole, doubtful)
+        return cls(len(labels), totals, effective, whole, doubtful).unless_by_class()
 
     def __add__(self, other: "Weighing") -> "Weighing":
         totals = self.totals + other.totals
         squared_shares = sum(_ratio(_ratio(part.totals, totals) ** 2, part.effective) for part in (self, other))
         whole = self.whole and other.whole
         doubtful = whole and (self.doubtful or other.doubtful)
-        return Weighing(self.n_rows + other.n_rows, totals, _ratio(1, squared_shares), whole, doubtful)
+        both = Weighing(self.n_rows + other.n_rows, totals, _ratio(1, squared_shares), whole, doubtful)
+        return both.unless_by_class()
+
+    def unless_by_class(self) -> "Weighing":
+        """Whole weights that only the class decides, such as 50 for each fraud, weigh the classes and count no rows."""
+        is_even_within_classes = isclose(self.effective.sum(), self.n_rows)
+        by_class = _ratio(self.totals, self.effective)[self.totals > 0].round()
+        if self.n_rows >= ENOUGH_ROWS and is_even_within_classes and len(set(by_class)) > 1:
+            return replace(self, whole=False, doubtful=False)
+        return self
 
     def with_classes(self, places: np.ndarray, n_classes: int) -> "Weighing":
         """The same rows, where class c has become places[c]."""

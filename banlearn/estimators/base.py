@@ -92,7 +92,8 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (n_rows,)
             The labels. The class node takes its name.
         sample_weight : array-like of shape (n_rows,), optional
-            Whole weights count as repeated rows. Any others say how much each row matters, whatever their scale.
+            Whole weights count as repeated rows, unless the class alone decides them. Any others say how much each row
+            matters, whatever their scale.
 
         Returns
         -------

@@ -16,7 +16,7 @@ from banlearn import progress
 from banlearn.data.cells import Cells
 from banlearn.data.chunk import Chunk
 from banlearn.data.options import is_whole
-from banlearn.data.schema import Schema, UnseenValues
+from banlearn.data.schema import Schema, InputNotices
 from banlearn.data.sources import Chunks
 from banlearn.data.table import LazyColumns, Table, as_table
 from banlearn.data.weights import Weighing
@@ -87,7 +87,7 @@ class Resampled:
 
     def _bounds(self, table: Table, level: float) -> np.ndarray:
         """bounds[n, c, lower or upper]"""
-        probabilities = np.exp([model.log_probabilities(table, unseen=UnseenValues()) for model in self.models])
+        probabilities = np.exp([model.log_probabilities(table, notices=InputNotices()) for model in self.models])
         return np.moveaxis(np.quantile(probabilities, [(1 - level) / 2, (1 + level) / 2], axis=0), 0, -1)
 
     def _with_training_columns(self, table: Table) -> Table:

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold
 from banlearn import progress
 from banlearn.data.cells import plain
 from banlearn.data.chunk import Chunk
-from banlearn.data.schema import UnseenValues
+from banlearn.data.schema import InputNotices
 from banlearn.data.sources import Chunks
 from banlearn.data.target import Target
 from banlearn.errors import BanlearnError, listing, warn
@@ -97,7 +97,7 @@ def _predicted(learner: Learner, chunk: Chunk, train: np.ndarray, test: np.ndarr
     present = np.unique(chunk.labels[train])
     model = _for_classes(learner, chunk.target, present).learn(Chunks.of(chunk.take(train)))
     # Rare values are bound to be unseen in some fold, so they get no warning.
-    logs = model.log_probabilities(chunk.table.take(test), learner.n_jobs, UnseenValues())
+    logs = model.log_probabilities(chunk.table.take(test), learner.n_jobs, InputNotices())
     probabilities = np.zeros((len(test), len(chunk.target.classes)))
     probabilities[:, present] = np.exp(logs)
     return probabilities

@@ -14,7 +14,7 @@ import pandas as pd
 from banlearn.data.attributes import Attribute, Bins, Categories
 from banlearn.data.cells import Value, as_cells, plain
 from banlearn.data.codes import GAP
-from banlearn.data.schema import Schema, UnseenValues
+from banlearn.data.schema import Schema, InputNotices
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.inference.case import Case
 
@@ -36,7 +36,7 @@ class Findings:
         levels = {}
         likelihoods = {}
         of_class = None
-        unseen = UnseenValues()
+        notices = InputNotices()
         for name, finding in given.items():
             name = str(name)
             if name == schema.target.name:
@@ -44,10 +44,10 @@ class Findings:
             elif name in schema.positions or name not in schema.columns:
                 i = schema.index(name)
                 if isinstance(finding, PLAIN_TYPES) or not _is_uncertain(finding):
-                    levels[i] = _level(schema.attributes[i], finding, unseen)
+                    levels[i] = _level(schema.attributes[i], finding, notices)
                 else:
                     likelihoods[i] = _log_likelihood(schema.attributes[i], finding)
-        unseen.warn()
+        notices.warn()
         return cls(Case({i: level for i, level in levels.items() if level != GAP}, likelihoods), of_class)
 
     def known(self, n_attributes: int) -> np.ndarray:
@@ -63,7 +63,7 @@ def _is_uncertain(finding: Any) -> bool:
     return isinstance(finding, (pd.Interval, Mapping, pd.Series, *SEVERAL))
 
 
-def _level(attribute: Attribute, value: Any, unseen: UnseenValues) -> int:
+def _level(attribute: Attribute, value: Any, notices: InputNotices) -> int:
     """The level of a value or of a level's name, or GAP if it is to be summed out."""
     if isinstance(value, PLAIN_TYPES) and attribute.kind in ("text", "number") and value == value:
         level = attribute.find(value if isinstance(value, float) else plain(value))
@@ -72,7 +72,7 @@ def _level(attribute: Attribute, value: Any, unseen: UnseenValues) -> int:
     if isinstance(value, str) and (level := level_named(attribute, value)) != GAP:
         return level
     codes, values = attribute.encode(as_cells(pd.Series([value]), attribute.name))
-    unseen.add(attribute.name, values)
+    notices.add(attribute.name, values)
     return int(codes[0])
 
 
@@ -115,7 +115,7 @@ def _log_likelihood(attribute: Attribute, finding: Any) -> np.ndarray:
 def _levels(attribute: Attribute, value: Any) -> Sequence[int]:
     if isinstance(value, pd.Interval):
         return _levels_within(attribute, value)
-    level = GAP if _is_uncertain(value) else _level(attribute, value, UnseenValues())
+    level = GAP if _is_uncertain(value) else _level(attribute, value, InputNotices())
     if level == GAP:
         raise BanlearnError(f"{attribute.name!r} has no value {value!r}. It has {listing(attribute.levels, 30)}.")
     return [level]

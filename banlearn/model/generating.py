@@ -16,7 +16,7 @@ from banlearn.data.cells import Cells, Value
 from banlearn.data.codes import GAP, recode
 from banlearn.data.frames import as_column
 from banlearn.data.options import is_whole
-from banlearn.data.schema import UnseenValues
+from banlearn.data.schema import InputNotices
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
 from banlearn.inference import case
@@ -48,11 +48,11 @@ def sample(model: Model, n_rows: int, given: Any, rng: np.random.Generator) -> p
     return pd.DataFrame(columns | {model.schema.target.name: _column(model.classes, classes)}, copy=False)
 
 
-def fills(model: Model, table: Table, unseen: UnseenValues | None = None) -> dict[str, tuple[np.ndarray, Any]]:
+def fills(model: Model, table: Table, notices: InputNotices | None = None) -> dict[str, tuple[np.ndarray, Any]]:
     """For each column with gaps, those rows' positions, and each one's most probable value given the row's others."""
     check_frequencies(model, "Imputing")
     attributes = model.schema.attributes
-    codes = model.evidence(table, unseen).codes
+    codes = model.evidence(table, notices).codes
     gaps = [_is_gap(each, table.columns[each.name]) for each in attributes]
     evidence = Evidence(
         [np.where(is_gap, GAP, column) for is_gap, column in zip(gaps, codes, strict=True)], table.n_rows

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.baseline import Baseline
-from banlearn.data.schema import Schema, UnseenValues
+from banlearn.data.schema import Schema, InputNotices
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
 from banlearn.inference.engine import Messages
@@ -83,21 +83,21 @@ class Model:
         """Making an index takes longer than answering a query."""
         return {}
 
-    def evidence(self, table: Table, unseen: UnseenValues | None = None) -> Evidence:
-        """The table's codes. What is unseen or odd in it gets a warning, or is added to `unseen`."""
-        found = unseen or UnseenValues()
-        codes = self.schema.encode(table, found)
+    def evidence(self, table: Table, notices: InputNotices | None = None) -> Evidence:
+        """The table's codes. What is unseen or odd in it gets a warning, or is added to `notices`."""
+        gathered = notices or InputNotices()
+        codes = self.schema.encode(table, gathered)
         if self.baseline is not None:
-            found.oddities.add(self.schema.attributes, self.baseline, table, codes)
-        if unseen is None:
-            found.warn()
+            gathered.oddities.add(self.schema.attributes, self.baseline, table, codes)
+        if notices is None:
+            gathered.warn()
         return Evidence(codes, table.n_rows)
 
     def log_probabilities(
-        self, table: Table, n_jobs: int | None = None, unseen: UnseenValues | None = None
+        self, table: Table, n_jobs: int | None = None, notices: InputNotices | None = None
     ) -> np.ndarray:
         """ln P(class | row), as [n, c]."""
-        return self.log_posterior(self.evidence(table, unseen), n_jobs)
+        return self.log_posterior(self.evidence(table, notices), n_jobs)
 
     def log_posterior(self, evidence: Evidence, n_jobs: int | None = None) -> np.ndarray:
         def of_run(network: Network, run: Evidence, _rows: Selection) -> np.ndarray:

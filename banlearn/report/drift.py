@@ -12,7 +12,7 @@ from banlearn.data.cells import Cells
 from banlearn.data.codes import GAP, count_codes
 from banlearn.data.labels import extended
 from banlearn.data.oddities import far_out
-from banlearn.data.schema import UnseenValues
+from banlearn.data.schema import InputNotices
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
 from banlearn.model.model import Model
@@ -64,7 +64,7 @@ def drift(model: Model, tables: Iterable[Table]) -> pd.DataFrame:
         pairs = zip(model.schema.attributes, baseline.columns, strict=True)
         buckets = [Buckets.of(attribute, column, table.columns[attribute.name]) for attribute, column in pairs]
         totals = [total + more for total, more in zip(totals, buckets, strict=True)] if totals else buckets
-        own_scores = scores_of(model.log_probabilities(table, unseen=UnseenValues()))  # The lines say what is unseen.
+        own_scores = scores_of(model.log_probabilities(table, unseen=InputNotices()))  # The lines say what is unseen.
         scores += np.bincount(np.searchsorted(baseline.score_cuts, own_scores), minlength=len(scores))
     if not scores.any():
         raise BanlearnError("The table has no rows to compare.")

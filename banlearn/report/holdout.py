@@ -10,7 +10,7 @@ from banlearn.data.attributes import Categories
 from banlearn.data.cells import Cells, plain
 from banlearn.data.codes import GAP
 from banlearn.data.rows import Rows
-from banlearn.data.schema import UnseenValues
+from banlearn.data.schema import InputNotices
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.learning.leaks import leak_notices
@@ -55,12 +55,13 @@ def evaluate_holdout(
 
 def _predicted(model: Model, tables: Iterable[Table]) -> tuple[np.ndarray, list[np.ndarray]]:
     """All the rows' probabilities, and each attribute's codes."""
-    unseen = UnseenValues()
+    notices = InputNotices()
     logs, codes = [], []
     for table in tables:
-        logs.append(model.log_probabilities(table, unseen=unseen))
-        codes.append(model.schema.encode(table, unseen))
-    unseen.warn()
+        evidence = model.evidence(table, notices)
+        logs.append(model.log_posterior(evidence))
+        codes.append(evidence.codes)
+    notices.warn()
     return np.exp(np.concatenate(logs)), [np.concatenate(column) for column in zip(*codes, strict=True)]
 
 

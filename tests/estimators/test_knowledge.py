@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
-from banlearn.learning import stream
+from banlearn.learning import chunked
 from tests.support import loans, parity_table, run, seeds, with_gaps
 
 both = pytest.mark.parametrize("Model", [BANClassifier, TunedBANClassifier])
@@ -45,7 +45,7 @@ def test_the_options_survive_clone_save_and_load(Model, tmp_path):
 
 
 def test_a_sorted_stream_keeps_the_users_levels(monkeypatch):
-    monkeypatch.setattr(stream, "HELD_ROWS", 100)
+    monkeypatch.setattr(chunked, "HELD_ROWS", 100)
     X, y = loans()
     clf = BANClassifier(**KNOWLEDGE)
     for rows in np.array_split(np.argsort(X.age.to_numpy()), 6):
@@ -81,6 +81,7 @@ def constrained(name):
 
 @settings(max_examples=30)
 @given(st.sampled_from([1, 3, "patterns"]), seeds, st.floats(0, 0.9))
+@pytest.mark.filterwarnings("ignore:Values far outside")
 def test_a_monotonic_column_is_so_in_every_row(name, seed, share):
     clf, X = constrained(name)
     rng = np.random.default_rng(seed)
@@ -94,7 +95,7 @@ def test_a_monotonic_column_is_so_in_every_row(name, seed, share):
 def test_a_constraint_keeps_the_effect_that_obeys_it_and_frees_the_special_codes():
     late = constrained(1)[0].effect("late").effect
     assert late.iloc[0] > late.iloc[-3] + 1 and late["96"] > late.iloc[-3] + 1
-    assert not constrained("patterns")[0].model_.subtypes.only_for_gaps
+    assert constrained("patterns")[0].model_.network.for_complete_rows.tilts
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_a_constraint_keeps_the_effect_that_obeys_it_and_frees_the_special_codes
         ({"bins": {"age": [35, 25]}}, r"'age'.*rising order; got \[35, 25\]"),
         ({"bins": {"age": ["old"]}}, "'age'.*'old'"),
         ({"bins": {"age": 1}}, "'age'.*got 1"),
-        ({"bins": {"home": 3}}, "'home' should hold numbers"),
+        ({"bins": {"home": 3}}, "`bins=` is for columns of numbers.*'home'"),
         ({"special": {"latee": [96]}}, "`special=` names 'latee'"),
         ({"special": {"late": ["x"]}}, "'late', `special=`"),
         ({"special": [96]}, "`special=` must be a dict"),

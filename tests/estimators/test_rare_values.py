@@ -22,7 +22,9 @@ def test_an_unseen_number_takes_the_nearest_level_unless_the_column_is_categoric
     y = rng.random(2000) < 0.1 + X.late.to_numpy() / 10
     Model().fit(X, y).save(tmp_path / "m.json")
     clf = load(tmp_path / "m.json")
-    np.testing.assert_array_equal(risks(clf, late=[9, np.inf, -3, 1.4, 5, "6"]), risks(clf, late=[8, 8, 0, 1, 2, 8]))
+    with pytest.warns(DataWarning, match="far outside.*such as inf"):
+        found = risks(clf, late=[9, np.inf, -3, 1.4, 5, "6"])
+    np.testing.assert_array_equal(found, risks(clf, late=[8, 8, 0, 1, 2, 8]))
     with pytest.warns(DataWarning, match="9 in column 'late'"):
         unseen, gap = risks(Model(categorical=["late"]).fit(X, y), late=[9, None])
     assert unseen == gap

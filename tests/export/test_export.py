@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from banlearn import BANClassifier, BanlearnError, TunedBANClassifier
+from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier
 from banlearn.export.identifiers import identifier, renamed
 from tests.support import awkward_table, load_data, parity_table
 
@@ -28,7 +28,7 @@ def fitted(name):
     kind, _, table = name.rpartition(" ")
     X, y = {"awkward": awkward_table, "parity": parity_table}.get(table, lambda: load_data(table))()
     rows = X.dropna()[:6].mask(np.random.default_rng(0).random((6, X.shape[1])) < np.c_[[0, 0, 0, 0.3, 0.3, 0.6]])
-    clf = TunedBANClassifier(subtypes=int(kind.partition("-")[2] or 1)) if kind else BANClassifier()
+    clf = TunedBANClassifier(subtypes=int(kind.partition("-")[2] or 1)) if kind else BANClassifier(calibrate=False)
     return clf.fit(X, y), rows
 
 
@@ -174,3 +174,21 @@ def test_names_that_are_statements_in_mermaid_or_net(tmp_path):
     assert "direction TB" not in (tmp_path / "g.mmd").read_text()
     clf.export(tmp_path / "n.net")
     assert pytest.importorskip("pyagrum").loadBN(str(tmp_path / "n.net")).size() == 3
+
+
+def test_a_network_file_says_that_it_lacks_the_calibration(vote, tmp_path):
+    clf = BANClassifier().fit(*vote)
+    with pytest.warns(DataWarning, match="calibrate=False"):
+        clf.export(tmp_path / "calibrated.bif")
+    BANClassifier(calibrate=False).fit(*vote).export(tmp_path / "plain.bif")
+    assert (tmp_path / "calibrated.bif").read_text() == (tmp_path / "plain.bif").read_text()
+
+
+def test_xmlbif_keeps_white_space(tmp_path):
+    states = ["x  y", "x y", " x y", "x\ty", "x y\n"]
+    X = pd.DataFrame({"a  b": states * 4})
+    names = BANClassifier().fit(X, [0, 1] * 10).export(tmp_path / "m.xmlbif")
+    assert names["a  b"] == {"name": "a  b", "states": dict(zip(states, states, strict=True))}
+    network = pytest.importorskip("pyagrum").BayesNet()
+    network.loadBIFXML(str(tmp_path / "m.xmlbif"))
+    assert set(network.variable("a  b").labels()) == set(states)

@@ -155,7 +155,7 @@ def test_every_source_gives_the_same_overlap(tmp_path, monkeypatch):
     assert_same_model(load(tmp_path / "m.json"), expected, X, atol=1e-5)
     frame = dd.from_pandas(table, npartitions=3, sort=False)
     assert_same_model(BANClassifier().fit(frame[list(X)], frame.y), expected, X)
-    monkeypatch.setattr("banlearn.learning.stream.HELD_ROWS", 0)
+    monkeypatch.setattr("banlearn.learning.chunked.HELD_ROWS", 0)
     chunked = BANClassifier().partial_fit(X[:1000], y[:1000]).partial_fit(X[1000:], y[1000:])
     assert_same_model(chunked, expected, X)
 

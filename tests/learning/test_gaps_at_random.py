@@ -74,7 +74,7 @@ def test_a_sample_serves_in_memory_in_partitions_and_in_chunks(small_sample, mon
     frame = dd.from_pandas(X.assign(y=y)[::-1], npartitions=3, sort=False)
     assert_same_model(BANClassifier(structure=ARCS).fit(frame[list(X)], frame.y), clf, X[:100])
 
-    monkeypatch.setattr("banlearn.learning.stream.HELD_ROWS", 0)
+    monkeypatch.setattr("banlearn.learning.chunked.HELD_ROWS", 0)
     monkeypatch.setattr("banlearn.learning.stream.SAMPLED_ROWS", 8000)
     chunked = BANClassifier(structure=ARCS).partial_fit(X[:9000], y[:9000]).partial_fit(X[9000:], y[9000:])
     assert_close_tables(chunked, truth, atol=0.04)

@@ -52,8 +52,12 @@ def test_a_term_is_the_effect_and_an_equal_share_of_each_interaction(seed, kind)
 
 @given(seeds)
 def test_neither_depends_on_the_direction_of_the_arcs(seed):
-    X, y = random_table(seed, attributes=4, rows=4000)
-    X = X.mask(np.random.default_rng(seed).random(X.shape) < 0.3, X.sample(frac=1, random_state=seed).to_numpy())
+    X, y = random_table(seed, attributes=4)
+    # Without smoothing, a table's empty cell would hold a stand-in for 0 that does depend on the direction.
+    table = X.assign(label=y)
+    every_row = pd.MultiIndex.from_product([table[name].unique() for name in table], names=table.columns)
+    X = pd.concat([table, every_row.to_frame(index=False)], ignore_index=True)
+    y = X.pop("label")
     chain = list(zip(X.columns[:-1], X.columns[1:], strict=True))
     one, other = (
         BANClassifier(required_arcs=arcs, smoothing=0, calibrate=False).fit(X, y)
@@ -61,7 +65,10 @@ def test_neither_depends_on_the_direction_of_the_arcs(seed):
     )
     rows = with_gaps(X[:30], 0.3, seed)
     assert_allclose(one.explain(rows, ("c1", "c0")), other.explain(rows, ("c1", "c0")), atol=1e-6)
-    pd.testing.assert_frame_equal(one.reasons(rows), other.reasons(rows))
+    pairs = np.tile([1, 0], (len(rows), 1))
+    assert_allclose(
+        *(falls(each.model_, each.model_.evidence(each._table(rows)), pairs) for each in (one, other)), atol=1e-9
+    )
 
 
 def test_a_proxy_gets_no_credit_for_its_children_until_they_are_gaps():

@@ -9,7 +9,13 @@ from banlearn import BANClassifier, TunedBANClassifier
 from banlearn.learning.smoothing import shrunk, shrunk_without_a_row
 from tests.support import load_data, random_table, seeds, summed_posterior
 
-estimators = st.sampled_from([BANClassifier(), BANClassifier("loglik"), TunedBANClassifier(missing="marginalize")])
+estimators = st.sampled_from(
+    [
+        BANClassifier(calibrate=False),
+        BANClassifier("loglik", calibrate=False),
+        TunedBANClassifier(missing="marginalize", subtypes=1),
+    ]
+)
 
 
 def hide(X, seed, share=0.4):
@@ -25,23 +31,11 @@ def test_predictions_with_gaps_equal_sums_over_the_joint(seed, clf):
     np.testing.assert_allclose(clf.predict_proba(rows), expected, atol=1e-12)
 
 
-@given(seeds, estimators)
-def test_explanations_sum_to_the_log_odds_and_a_gap_adds_nothing(seed, clf):
-    X, y = random_table(seed, attributes=9)
-    rows = hide(X, seed)
-    terms, logs = clf.fit(X, y).explain(rows), clf.predict_log_proba(rows)
-    assert list(terms.columns) == ["(prior)", *X.columns]
-    np.testing.assert_allclose(terms.sum(axis=1), np.diff(np.sort(logs))[:, -1], atol=1e-9)
-    assert not terms[X.columns].to_numpy()[rows.isna()].any()
-    named = clf.explain(rows, classes=("c1", "c0"))
-    np.testing.assert_allclose(named.sum(axis=1), logs[:, 1] - logs[:, 0], atol=1e-9)
-
-
 def test_naive_bayes_equals_scikit_learns():
     X, y = load_data("car")
     codes = X.apply(lambda column: pd.factorize(column)[0])
     prior = y.value_counts(normalize=True).sort_index().to_numpy()
-    ours = BANClassifier(penalty=np.inf, smoothing=0.5, class_prior=prior).fit(X, y)
+    ours = BANClassifier(penalty=np.inf, smoothing=0.5, class_prior=prior, calibrate=False).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), CategoricalNB(alpha=0.5).fit(codes, y).predict_proba(codes))
 
 

@@ -17,7 +17,7 @@ from banlearn.cli.terminal import tell
 def impute(*, model_path: Path, table: str, output: Path | None, as_json: bool, **reading: Any) -> None:
     """Copy a table, with each gap in the model's columns filled by its most probable value."""
     from banlearn.cli.models import load
-    from banlearn.data.schema import UnseenValues
+    from banlearn.data.schema import InputNotices
     from banlearn.model.generating import fills
     from banlearn.model.questions import check_frequencies
     from banlearn.reading.options import ReadOptions
@@ -27,10 +27,10 @@ def impute(*, model_path: Path, table: str, output: Path | None, as_json: bool, 
     write = rows_writer(output, as_json)
     model = load(model_path)
     check_frequencies(model, "Imputing")
-    unseen = UnseenValues()
+    notices = InputNotices()
     with PredictionFile.open(table, ReadOptions(model=model, keep_all=True, **reading)) as file:
         blocks = file.tables_and_copies("Filling")
-        write(file.keep, (file.filled(copies, fills(model, rows, unseen)) for rows, copies in blocks))
-    unseen.warn()
+        write(file.keep, (file.filled(copies, fills(model, rows, notices)) for rows, copies in blocks))
+    notices.warn()
     if output:
         tell(f"Wrote {file.n_rows:,} rows to {output}")

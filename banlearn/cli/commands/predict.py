@@ -55,6 +55,6 @@ def predict(
             raise BanlearnError(f"--keep names {listing(clashing)}, which is also a column of the output.")
         blocks = (kept | predictor.columns(rows) for rows, kept in file.tables_and_copies("Predicting"))
         write([*dict.fromkeys(file.keep), *predictor.names], blocks)
-    predictor.unseen.warn()
+    predictor.notices.warn()
     if output:
         tell(f"Wrote {file.n_rows:,} predictions to {output}")
