@@ -16,7 +16,7 @@ from banlearn import progress
 from banlearn.data.cells import Cells
 from banlearn.data.chunk import Chunk
 from banlearn.data.options import is_whole
-from banlearn.data.schema import Schema, InputNotices
+from banlearn.data.schema import InputNotices, Schema
 from banlearn.data.sources import Chunks
 from banlearn.data.table import LazyColumns, Table, as_table
 from banlearn.data.weights import Weighing

@@ -14,7 +14,7 @@ import pandas as pd
 from banlearn.data.attributes import Attribute, Bins, Categories
 from banlearn.data.cells import Value, as_cells, plain
 from banlearn.data.codes import GAP
-from banlearn.data.schema import Schema, InputNotices
+from banlearn.data.schema import InputNotices, Schema
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.inference.case import Case
 

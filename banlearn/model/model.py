@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from banlearn.data.baseline import Baseline
-from banlearn.data.schema import Schema, InputNotices
+from banlearn.data.schema import InputNotices, Schema
 from banlearn.data.table import Table
 from banlearn.errors import BanlearnError
 from banlearn.inference.engine import Messages

@@ -64,7 +64,7 @@ def drift(model: Model, tables: Iterable[Table]) -> pd.DataFrame:
         pairs = zip(model.schema.attributes, baseline.columns, strict=True)
         buckets = [Buckets.of(attribute, column, table.columns[attribute.name]) for attribute, column in pairs]
         totals = [total + more for total, more in zip(totals, buckets, strict=True)] if totals else buckets
-        own_scores = scores_of(model.log_probabilities(table, unseen=InputNotices()))  # The lines say what is unseen.
+        own_scores = scores_of(model.log_probabilities(table, notices=InputNotices()))  # The lines say what is unseen.
         scores += np.bincount(np.searchsorted(baseline.score_cuts, own_scores), minlength=len(scores))
     if not scores.any():
         raise BanlearnError("The table has no rows to compare.")
