@@ -30,8 +30,9 @@ class _Bundle:
 
     @classmethod
     def of(cls, padded: Factor) -> "_Bundle":
-        strides = {variable: prod(padded.n_levels[k + 1 :]) for k, variable in enumerate(padded.variables)}
-        cells = padded.logs.reshape(-1, prod(padded.n_levels)).T
+        sizes = padded.n_levels
+        strides = {variable: prod(sizes[k + 1 :]) for k, variable in enumerate(padded.variables)}
+        cells = padded.logs.reshape(-1, prod(sizes)).T
         if cells.shape[1] == SLOW_WIDTH:
             cells = np.pad(cells, ((0, 0), (0, 1)))
         return cls(strides, sum(strides.values()), np.ascontiguousarray(cells))

@@ -1,7 +1,10 @@
 """Columns that give the class away. Such a column is usually filled in after the outcome, so new rows won't have it."""
 
+from functools import partial
+
 import numpy as np
 
+from banlearn.counting.families import batched
 from banlearn.data.schema import Schema
 from banlearn.errors import listing, warn
 from banlearn.model.records import TrainingCounts
@@ -9,8 +12,8 @@ from banlearn.model.records import TrainingCounts
 # A column gives the class away if it leaves at most this share of the mistakes that guessing makes. The best honest
 # column in the classic tables, a mushroom's odour, leaves 3%.
 MISTAKES_LEFT = 0.02
-FEWEST_ROWS = 30  # with fewer rows behind it, a perfect record may be luck
-ROUNDING = 1e-6  # what is left of a sum of weights when its parts are taken away
+FEWEST_ROWS = 30  # With fewer rows behind it, a perfect record may be luck.
+ROUNDING = 1e-6  # This much is left of a sum of weights when its parts are taken away.
 
 
 def warn_of_leaks(schema: Schema, counts: TrainingCounts) -> None:
@@ -20,12 +23,10 @@ def warn_of_leaks(schema: Schema, counts: TrainingCounts) -> None:
 
 def leak_notices(schema: Schema, counts: TrainingCounts) -> list[str]:
     """One notice that names every such column, or none."""
-    leaks = []
-    for attribute, by_level in zip(schema.attributes, counts.levels, strict=True):
-        present = np.delete(by_level, attribute.gap_code, axis=1) if attribute.gap_level else by_level
-        gaps = counts.classes - present.sum(1)
-        if _tells_the_class(np.column_stack([present, gaps])) or _is_filled_for_one_class(present.sum(1), gaps):
-            leaks.append(attribute.name)
+    attributes = schema.attributes
+    present = [n[:, : each.n_levels - each.gap_level] for each, n in zip(attributes, counts.levels, strict=True)]
+    verdicts = batched(partial(_gives_the_class_away, counts.classes), present)
+    leaks = [each.name for each, is_leak in zip(attributes, verdicts, strict=True) if is_leak]
     if not leaks:
         return []
     return [
@@ -34,17 +35,24 @@ def leak_notices(schema: Schema, counts: TrainingCounts) -> list[str]:
     ]
 
 
-def _tells_the_class(n: np.ndarray) -> bool:
-    """Whether the commonest class at a row's level, in the counts n[c, x], is nearly always the row's own."""
-    mistakes_by_guessing = n.sum() - n.sum(1).max()
+def _gives_the_class_away(classes: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """For each column k of a batch, from the counts classes[c] and present[c, x, k]."""
+    gaps = classes[:, None] - present.sum(1)
+    return _tells_the_class(np.hstack([present, gaps[:, None]])) | _is_filled_for_one_class(present.sum(1), gaps)
+
+
+def _tells_the_class(n: np.ndarray) -> np.ndarray:
+    """Whether the commonest class at a row's level, in the counts n[c, x, k], is nearly always the row's own."""
+    n_rows = n.sum((0, 1))
+    mistakes_by_guessing = n_rows - n.sum(1).max(0)
     commonest = n.max(0)
-    right = commonest[commonest > 1].sum()  # a row that is alone at its level only predicts itself
-    return bool(mistakes_by_guessing >= FEWEST_ROWS and n.sum() - right <= MISTAKES_LEFT * mistakes_by_guessing)
+    right = (commonest * (commonest > 1)).sum(0)  # A row that is alone at its level only predicts itself.
+    return (mistakes_by_guessing >= FEWEST_ROWS) & (n_rows - right <= MISTAKES_LEFT * mistakes_by_guessing)
 
 
-def _is_filled_for_one_class(present: np.ndarray, gaps: np.ndarray) -> bool:
+def _is_filled_for_one_class(present: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     """Whether most rows of one class have a value and no other row has, as with a reason for cancelling."""
-    c = present.argmax()
-    is_exclusive = present.sum() - present[c] < ROUNDING
-    other_rows = gaps.sum() - gaps[c]
-    return bool(is_exclusive and present[c] > gaps[c] and min(present[c], other_rows) >= FEWEST_ROWS)
+    own = present.argmax(0), np.arange(present.shape[1])
+    is_exclusive = present.sum(0) - present[own] < ROUNDING
+    other_rows = gaps.sum(0) - gaps[own]
+    return is_exclusive & (present[own] > gaps[own]) & (np.minimum(present[own], other_rows) >= FEWEST_ROWS)
