@@ -27,7 +27,7 @@ class Dag:
         for parent, child in arcs:
             parents[child].add(parent)
         try:
-            TopologicalSorter(dict(enumerate(parents))).prepare()
+            TopologicalSorter({child: each for child, each in enumerate(parents) if each}).prepare()
         except CycleError as error:
             cycle = " -> ".join(repr(names[i]) for i in error.args[1])
             raise BanlearnError(f"The arcs form a cycle: {cycle}.") from None
