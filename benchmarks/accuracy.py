@@ -117,14 +117,18 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="draw the curve of hidden cells, and calibration")
     parser.add_argument("--rows", type=int, default=9000, help="cut longer tables to a sample of this many")
     parser.add_argument("--limit", type=float, default=300, help="seconds for a model on a table")
+    parser.add_argument("--resume", type=Path, help="a folder that keeps each result, and gives those that it has")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     parts = []
     for name, X, y in tables(options.folder, options.rows, options.tables):
         for model in options.models:
-            part = within(options.limit, model, X, y)
+            kept = options.resume and options.resume / f"{name}, {model}.pickle"
+            part = pd.read_pickle(kept) if kept and kept.exists() else within(options.limit, model, X, y)
             print(f"{name}, {model}: {'timed out' if part is None else 'done'}", file=sys.stderr)
             if part is not None:
+                if kept:
+                    part.to_pickle(kept)
                 parts.append(part.assign(table=name, model=model))
     results = pd.concat(parts, ignore_index=True)
     print_results(results)
