@@ -17,8 +17,10 @@ from banlearn.data.codes import GAP
 from banlearn.data.schema import InputNotices, Schema
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.inference.case import Case
+from banlearn.model.model import Model
 
 PLAIN_TYPES = (str, int, float, bool, np.integer, np.float64, np.bool_)
+RANGE_SIGNS = ("<", ">", "(", "[")
 SEVERAL = (list, tuple, set, frozenset, range, np.ndarray, pd.Index)
 
 
@@ -30,7 +32,8 @@ class Findings:
     of_class: np.ndarray | None
 
     @classmethod
-    def of(cls, schema: Schema, given: Any) -> "Findings":
+    def of(cls, model: Model, given: Any) -> "Findings":
+        schema = model.schema
         if not isinstance(given, Mapping | pd.Series):
             raise BanlearnError(f"The findings must be a dict or a Series by column; got a {type(given).__name__}.")
         levels = {}
@@ -45,9 +48,12 @@ class Findings:
                 i = schema.index(name)
                 if isinstance(finding, PLAIN_TYPES) or not _is_uncertain(finding):
                     levels[i] = _level(schema.attributes[i], finding, notices)
+                    _note_if_far_out(model, i, finding, notices)
                 else:
                     likelihoods[i] = _log_likelihood(schema.attributes[i], finding)
         notices.warn()
+        if schema.unselected:
+            _warn_of_unselected(schema, set(map(str, given.keys())))
         return cls(Case({i: level for i, level in levels.items() if level != GAP}, likelihoods), of_class)
 
     def known(self, n_attributes: int) -> np.ndarray:
@@ -57,6 +63,23 @@ class Findings:
         for i, logs in self.case.likelihoods.items():
             known[i] = (len(logs) - np.exp(logs - logs.max()).sum()) / max(len(logs) - 1, 1)
         return known
+
+
+def _note_if_far_out(model: Model, i: int, value: Any, notices: InputNotices) -> None:
+    if model.baseline is None or not (extremes := model.baseline.columns[i].extremes):
+        return
+    if isinstance(value, (int, float, np.number)) and extremes[0] <= value <= extremes[1]:
+        return  # Most findings are such, and the full check would take longer than the query.
+    attribute = model.schema.attributes[i]
+    if not isinstance(value, str):
+        notices.oddities.add_far_out(attribute, extremes, as_cells(pd.Series([value]), attribute.name))
+
+
+def _warn_of_unselected(schema: Schema, names: set[str]) -> None:
+    """A whole row of the training table is bound to have them, so only findings that were picked get the notice."""
+    unused = [name for name in schema.unselected if name in names]
+    if unused and not names.issuperset([*schema.names, *schema.unselected]):
+        warn(f"The model doesn't use {listing(unused)}, so findings about that change nothing.")
 
 
 def _is_uncertain(finding: Any) -> bool:
@@ -71,6 +94,11 @@ def _level(attribute: Attribute, value: Any, notices: InputNotices) -> int:
             return level
     if isinstance(value, str) and (level := level_named(attribute, value)) != GAP:
         return level
+    if isinstance(value, str) and isinstance(attribute, Bins) and value.lstrip().startswith(RANGE_SIGNS):
+        raise BanlearnError(
+            f"{attribute.name!r} has no level {value!r}. It has {listing(attribute.levels, 30)}. For another range, "
+            "pass a pandas.Interval."
+        )
     codes, values = attribute.encode(as_cells(pd.Series([value]), attribute.name))
     notices.add(attribute.name, values)
     return int(codes[0])
@@ -125,22 +153,28 @@ def _levels_within(attribute: Attribute, interval: pd.Interval) -> list[int]:
     """The model knows nothing of the values inside a bin, so an interval that cuts one stands for all of it."""
     if attribute.kind == "text":
         raise BanlearnError(f"{attribute.name!r} holds categories, so it can't take an interval. List the values.")
-    origin = attribute.origin if isinstance(attribute, Bins) else 0
-    ends = as_cells(pd.Series([interval.left, interval.right]), attribute.name)
-    low, high = ends.numbers(attribute.name, attribute.kind, origin).tolist()
+    on_scale = on_scale_of(attribute, interval)
+    low, high = on_scale.left, on_scale.right
     if isinstance(attribute, Categories):
-        on_scale = pd.Interval(low, high, interval.closed)
         pairs = zip(attribute.values, attribute.value_codes, strict=True)
         return sorted({level for value, level in pairs if float(value) in on_scale})
     first = int(np.searchsorted(attribute.cuts, low, "left" if interval.closed_left else "right"))
     last = int(np.searchsorted(attribute.cuts, high))
     edges = [-inf, *attribute.cuts, inf]
-    if first < last and (low, high) != (edges[first], edges[last + 1]):
+    if (low, high) != (edges[first], edges[last + 1]):
         warn(
             f"The model can't tell values apart within a range, so {interval} in {attribute.name!r} stands for all of "
             f"{listing(attribute.levels[first : last + 1])}. To ask exactly that, fit with its ends in `bins=`."
         )
     return list(range(first, last + 1))
+
+
+def on_scale_of(attribute: Attribute, interval: pd.Interval) -> pd.Interval:
+    """With its ends as the attribute's cuts or values have them: dates are seconds, say."""
+    origin = attribute.origin if isinstance(attribute, Bins) else 0
+    ends = as_cells(pd.Series([interval.left, interval.right]), attribute.name)
+    low, high = ends.numbers(attribute.name, attribute.kind, origin).tolist()
+    return pd.Interval(low, high, interval.closed)
 
 
 def _class_likelihood(schema: Schema, finding: Any) -> np.ndarray | None:

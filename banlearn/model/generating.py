@@ -3,8 +3,9 @@
 These are the network's own answers, which calibration doesn't touch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.baseline import typical_numbers
-from banlearn.data.cells import Cells, Value
+from banlearn.data.cells import Cells, Value, as_cells
 from banlearn.data.codes import GAP, recode
 from banlearn.data.frames import as_column
 from banlearn.data.options import is_whole
@@ -24,7 +25,7 @@ from banlearn.inference.engine import Messages, collect
 from banlearn.inference.evidence import Evidence
 from banlearn.inference.factors import COMPONENT_AXES, Factor, log_sum
 from banlearn.limits import MAX_SAMPLED_CELLS
-from banlearn.model.findings import PLAIN_TYPES
+from banlearn.model.findings import SEVERAL, on_scale_of
 from banlearn.model.model import Model
 from banlearn.model.questions import check_frequencies, possible_findings
 
@@ -41,10 +42,8 @@ def sample(model: Model, n_rows: int, given: Any, rng: np.random.Generator) -> p
     if findings.of_class is not None:
         known.append(Factor((), findings.of_class[:, None]))
     classes, codes = case.sample(model.network.with_tilts(known) if known else model.network, n_rows, rng)
-    columns = {each.name: _values(model, i, codes[i]) for i, each in enumerate(attributes)}
-    for name, value in () if given is None else given.items():
-        if _is_exact_number(model, str(name), value):
-            columns[str(name)] = value
+    by_name = {} if given is None else {str(name): finding for name, finding in given.items()}
+    columns = {each.name: _values(model, i, codes[i], by_name.get(each.name)) for i, each in enumerate(attributes)}
     return pd.DataFrame(columns | {model.schema.target.name: _column(model.classes, classes)}, copy=False)
 
 
@@ -82,25 +81,17 @@ def _is_gap(attribute: Attribute, cells: Cells) -> np.ndarray:
     return marking.encode(cells)[0] == marking.gap_code
 
 
-def _is_exact_number(model: Model, name: str, finding: Any) -> bool:
-    """Such a finding is itself the value for the sample, where a range would get a typical one."""
-    if name not in model.schema.positions or not isinstance(finding, (*PLAIN_TYPES, pd.Timestamp)):
-        return False
-    attribute = model.schema.attributes[model.schema.index(name)]
-    return isinstance(attribute, Bins) and not isinstance(finding, str) and not pd.isna(finding)
-
-
 def _levels_with_values(attribute: Attribute) -> int:
     """They come before the levels for pooled values and for gaps, which no one value stands for."""
     return attribute.n_levels - attribute.gap_level if isinstance(attribute, Bins) else len(attribute.values)
 
 
-def _values(model: Model, i: int, codes: np.ndarray) -> Any:
+def _values(model: Model, i: int, codes: np.ndarray, finding: Any = None) -> Any:
     """A value for each of those levels of attribute i. Pooled values are "(other)", and a level for gaps is a gap."""
     attribute = model.schema.attributes[i]
     values: Sequence[Value]
     if isinstance(attribute, Bins):
-        numbers = [*_typical_numbers(model, i, attribute), *attribute.special]
+        numbers = [*_true_to(finding, attribute, _typical_numbers(model, i, attribute)), *attribute.special]
         values = [attribute.origin + int(number) for number in numbers] if attribute.origin else numbers
     else:
         values = attribute.values
@@ -118,3 +109,38 @@ def _column(values: np.ndarray, codes: np.ndarray) -> Any:
 
 def _typical_numbers(model: Model, i: int, attribute: Bins) -> list[float]:
     return typical_numbers(attribute, np.zeros(0)) if model.baseline is None else model.baseline.columns[i].typical
+
+
+def _true_to(finding: Any, attribute: Bins, typical: list[float]) -> list[float]:
+    """A range's typical number gives way to one that the finding names, or to the nearest within its interval."""
+    numbers = list(typical)
+    edges = [-np.inf, *attribute.cuts, np.inf]
+    ranges = [pd.Interval(low, high) for low, high in pairwise(edges)]
+    for part in finding if isinstance(finding, (*SEVERAL, Mapping)) else [finding]:
+        if isinstance(part, pd.Interval):
+            interval = on_scale_of(attribute, part)
+            for level, within in enumerate(ranges):
+                if interval.overlaps(within):
+                    numbers[level] = _nearest_within(_overlap(interval, within), typical[level])
+        elif not (part is None or isinstance(part, str | pd.Series)):
+            number = attribute.numbers(as_cells(pd.Series([part]), attribute.name)).item()
+            for level, within in enumerate(ranges):
+                if number in within and number not in attribute.special:
+                    numbers[level] = number
+    return numbers
+
+
+def _overlap(first: pd.Interval, second: pd.Interval) -> pd.Interval:
+    ends = max(first.left, second.left), min(first.right, second.right)
+    has_left, has_right = (end in first and end in second for end in ends)
+    closed = "both" if has_left and has_right else "left" if has_left else "right" if has_right else "neither"
+    return pd.Interval(*ends, closed)
+
+
+def _nearest_within(interval: pd.Interval, number: float) -> float:
+    """An open end is not within, so the next whole number stands for it, if the interval is wide enough."""
+    if number in interval:
+        return number
+    if number <= interval.left:
+        return interval.left if interval.closed_left else min(np.floor(interval.left) + 1, interval.mid)
+    return interval.right if interval.closed_right else max(np.ceil(interval.right) - 1, interval.mid)

@@ -59,7 +59,7 @@ def check_frequencies(model: Model, what: str) -> None:
 
 def possible_findings(model: Model, given: Any) -> Findings:
     """The findings, unless the network gives them a probability of 0, as it can without smoothing."""
-    findings = Findings.of(model.schema, given)
+    findings = Findings.of(model, given)
     if (deepened := model.network.with_deeper_zeros) is None:
         return findings
     joints = (log_joint(network.conditionals, findings.case) for network in (model.network, deepened))

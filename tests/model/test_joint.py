@@ -104,7 +104,8 @@ def test_a_fit_on_sampled_rows_recovers_the_structure():
 def test_ranges_and_intervals():
     clf = BANClassifier(bins={"age": [30, 50, 65]}).fit(*loans())
     assert clf.query({"age": ">65"}).equals(clf.query({"age": 70}))
-    assert_allclose(clf.query({"age": pd.Interval(35, 40)}), clf.query({"age": "(30, 50]"}))
+    with pytest.warns(DataWarning, match="stands for all of"):
+        assert_allclose(clf.query({"age": pd.Interval(35, 40)}), clf.query({"age": "(30, 50]"}))
     over_fifty = clf.query({"age": ["(50, 65]", ">65"]})
     assert_allclose(clf.query({"age": pd.Interval(50, np.inf)}), over_fifty)
     with pytest.warns(DataWarning, match=r"stands for all of '\(50, 65\]', '>65'"):
@@ -123,6 +124,7 @@ def test_ranges_and_intervals():
         ({"home": pd.Interval(0, 1)}, None, "'home' holds categories"),
         ({"age": {20: 0.1, 21: 0.9}}, None, "two likelihoods"),
         ({"status": "awful"}, "age", "'status' has no value 'awful'"),
+        ({"age": ">70"}, None, "'age' has no level '>70'.*pandas.Interval"),
         ({}, "aeg", "'aeg' is not in the network"),
     ],
 )
@@ -202,3 +204,24 @@ def test_samples_are_rows_that_the_model_reads(typed):
     assert set(given.age) == {63} and set(given.status) == {"bad"}
     with pytest.raises(BanlearnError, match="number of rows"):
         clf.sample(-1)
+
+
+@pytest.mark.filterwarnings("ignore:The model can't tell values apart")
+@pytest.mark.parametrize("closed", ["left", "right", "both", "neither"])
+@pytest.mark.parametrize("ends", [(70, 75), (20, 40), (29.5, 30.25), (75, np.inf), (-np.inf, 19)])
+def test_sampled_numbers_lie_within_their_interval(ends, closed):
+    clf = BANClassifier(bins={"age": [30, 50]}).fit(*loans(400))
+    interval = pd.Interval(*ends, closed)
+    assert all(age in interval for age in clf.sample(300, {"age": interval}, random_state=0).age)
+    assert set(clf.sample(300, {"age": [21, 77]}, random_state=0).age) == {21, 77}
+
+
+def test_a_query_gives_the_notices_that_a_prediction_would():
+    X, y = loans(400)
+    clf = BANClassifier(max_attributes=2).fit(X, y)
+    used, unused = clf.model_.schema.names, clf.structure_.unselected
+    with pytest.warns(DataWarning, match="far outside"):
+        clf.query({"late" if "late" in used else "age": 6300})
+    with pytest.warns(DataWarning, match=f"doesn't use {unused[0]!r}"):
+        clf.query({unused[0]: X[unused[0]][0]})
+    assert_allclose(clf.query(X.iloc[0]), clf.predict_proba(X[:1])[0])

@@ -164,6 +164,7 @@ def test_the_calculator_equals_query_and_next_test(case, opened):
         assert len(tests) or expected.max() > 0.99 or not (information > 0.01).any()
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside")
 def test_a_typed_number_finds_its_range(opened):
     X, y = loans()
     clf = BANClassifier(bins=4, special={"age": [-1]}).fit(X.assign(age=X.age.mask(X.index % 9 == 0, -1)), y)
