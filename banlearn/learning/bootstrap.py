@@ -40,14 +40,16 @@ class Resampled:
     Attributes
     ----------
     arc_frequencies : DataFrame
-        For each pair of attributes, the share of the refits that link them, in either direction.
+        For each pair of attributes, how often the refits that have both link them, in either direction.
+    attribute_frequencies : Series
+        For each attribute, the share of the refits that have it. Only `max_attributes` makes that less than 1.
     """
 
     schema: Schema
     models: Sequence[Model]
 
     def __repr__(self) -> str:
-        return f"<Resampled: {len(self.models):,} refits, with arc_frequencies and interval(X)>"
+        return f"<Resampled: {len(self.models):,} refits, with arc_frequencies, attribute_frequencies and interval(X)>"
 
     @cached_property
     def arc_frequencies(self) -> pd.DataFrame:
@@ -57,7 +59,18 @@ class Resampled:
             for parent, child in model.structure.arcs:
                 if parent in positions and child in positions:
                     times[positions[parent], positions[child]] += 1
-        return pd.DataFrame((times + times.T) / len(self.models), names, names)
+        together = self._has_attribute.T @ self._has_attribute
+        return pd.DataFrame((times + times.T) / np.maximum(together, 1), names, names)
+
+    @property
+    def attribute_frequencies(self) -> pd.Series:
+        return pd.Series(self._has_attribute.mean(0), self.schema.names, name="frequency")
+
+    @cached_property
+    def _has_attribute(self) -> np.ndarray:
+        """1 or 0, as [refit, attribute]."""
+        names = self.schema.names
+        return np.array([[name in model.schema.positions for name in names] for model in self.models], float)
 
     def interval(self, X: Any, level: float = 0.95) -> pd.DataFrame:
         """Return the range of each class's probability among the refits.

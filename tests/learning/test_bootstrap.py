@@ -83,6 +83,17 @@ def test_columns_that_were_left_out_need_not_be_supplied():
         result.interval(X.drop(columns=used[0]))
 
 
+def test_an_arc_is_counted_among_the_refits_that_selected_both_its_ends():
+    X, y = chain(300, length=6)
+    result = resampled(X, y, 20, max_attributes=3)
+    first, second = result.arc_frequencies.stack().idxmax()
+    with_both = [model for model in result.models if {first, second} <= set(model.schema.names)]
+    linked = [{first, second} in map(set, model.structure.arcs) for model in with_both]
+    assert len(with_both) < 20
+    assert result.arc_frequencies.loc[first, second] == np.mean(linked)
+    assert result.attribute_frequencies[first] == np.mean([first in model.schema.names for model in result.models])
+
+
 def test_wrong_numbers_are_named():
     X, y = chain(50)
     with pytest.raises(BanlearnError, match="number of resamples"):
