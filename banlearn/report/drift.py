@@ -18,6 +18,9 @@ from banlearn.errors import BanlearnError
 from banlearn.model.model import Model
 
 EMPTY_SHARE = 1e-4  # As is usual, this stands in for a bucket without rows, which would make PSI infinite.
+EMPTY_ROWS = 0.5  # In a small table a bucket is often empty by chance, so it counts as half a row.
+FALSE_ALARMS = 0.001  # So often would a column that hasn't moved be called shifted.
+SOME_SHIFT, LARGE_SHIFT = 0.1, 0.25  # These are the usual limits for the population stability index.
 SCORE = "(score)"  # The name of the score's line.
 
 
@@ -106,4 +109,17 @@ def psi(new_counts: np.ndarray, old_counts: list[float]) -> float:
     """Σ (new − old)·ln(new / old), over the buckets' shares."""
     new = new_counts / new_counts.sum()
     old = np.array(old_counts) / sum(old_counts)
-    return float((new - old) @ np.log(np.maximum(new, EMPTY_SHARE) / np.maximum(old, EMPTY_SHARE)))
+    least = max(EMPTY_SHARE, EMPTY_ROWS / new_counts.sum())
+    return float((new - old) @ np.log(np.maximum(new, least) / np.maximum(old, least)))
+
+
+def psi_by_chance(model: Model, n_rows: float) -> list[float]:
+    """For each line of `drift`, the PSI that so many rows of the training population seldom pass."""
+    from scipy.special import chdtri  # It is slow to import.
+
+    baseline = _baseline_of(model)
+    n_buckets = [int(np.count_nonzero(column.counts[0])) for column in baseline.columns]
+    n_buckets += [len(counts) for counts in baseline.score_counts[:1]]
+    # Two samples of one population have a PSI of about chi-squared times this.
+    scale = 1 / n_rows + 1 / model.structure.n_rows
+    return (scale * chdtri(np.maximum(n_buckets, 1), FALSE_ALARMS)).tolist()

@@ -1,10 +1,12 @@
 """The report: one HTML page that works offline. Jinja escapes all the users' text."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from banlearn.data.target import BINARY
 from banlearn.errors import BanlearnError
 from banlearn.limits import MAX_PAGE_ATTRIBUTES, MAX_PAGE_NUMBERS
 from banlearn.model.model import Model
@@ -54,6 +56,14 @@ def page(
         shifts=shifts_of(model, drift, evaluation["rows"]) if evaluation and drift is not None else [],
         version=__version__,
     )
+
+
+def with_class_to_flag(model: Model, positive: Any = None) -> Model:
+    """Unless the user or the model names one, a page is about the rarer of two classes, the one to look for."""
+    if positive is not None or model.positive is not None or len(model.classes) != BINARY:
+        return replace(model, positive=model.positive_class(positive))
+    first, second = model.class_prior if model.counts is None else model.counts.classes
+    return replace(model, positive=int(second <= first))
 
 
 def _environment() -> Environment:

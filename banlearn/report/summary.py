@@ -140,8 +140,10 @@ def _columns(model: Model) -> list[str]:
 def _direction(model: Model, name: str) -> str:
     if model.tuning is None or name not in model.tuning.monotonic:
         return ""
-    never = "falls" if model.tuning.monotonic[name] > 0 else "rises"
-    return f"; monotonic: P({model.classes[1]}) never {never} with it"
+    positive = model.positive_class()
+    rises_with_it = (model.tuning.monotonic[name] > 0) == (positive == 1)
+    never = "falls" if rises_with_it else "rises"
+    return f"; monotonic: P({model.classes[positive]}) never {never} with it"
 
 
 def subtypes_heading(model: Model) -> str:

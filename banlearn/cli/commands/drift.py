@@ -17,10 +17,14 @@ def drift(*, model_path: Path, table: str, as_json: bool, **reading: Any) -> Non
     from banlearn.cli.models import load
     from banlearn.reading.options import ReadOptions
     from banlearn.reading.prediction_file import PredictionFile
-    from banlearn.report.drift import drift
+    from banlearn.report.drift import LARGE_SHIFT, SOME_SHIFT, drift, psi_by_chance
 
     model = load(model_path)
     with PredictionFile.open(table, ReadOptions(model=model, **reading)) as file:
         shifts = drift(model, (rows for rows, _ in file.tables("Comparing")))
-    heading = f"{file.n_rows:,} rows against the training rows. A PSI under 0.1 is stable, and over 0.25 a shift."
+    heading = f"{file.n_rows:,} rows against the training rows. "
+    heading += f"A PSI under {SOME_SHIFT} is stable, and over {LARGE_SHIFT} a shift."
+    if max(by_chance := psi_by_chance(model, file.n_rows), default=0) > SOME_SHIFT:
+        heading += " But with so few rows, chance alone can give a PSI as high as by_chance."
+        shifts.insert(1, "by_chance", by_chance)
     say_frame(shifts.sort_values("psi", ascending=False, kind="stable").reset_index(), as_json, heading)

@@ -37,10 +37,10 @@ def report(
     from banlearn.cli.holdouts import evaluate_file, open_holdout
     from banlearn.cli.models import load
     from banlearn.report.drift import drift
-    from banlearn.report.page import page
+    from banlearn.report.page import page, with_class_to_flag
 
     check_outputs([output], [model_path, table])
-    model = load(model_path, positive)
+    model = with_class_to_flag(load(model_path), positive)
     evaluation = shifts = None
     if table:
         with open_holdout(model, table, target, weight, reading) as file:

@@ -35,6 +35,14 @@ class Performance:
         return np.array([each["rows"] for each in self.evaluation["by_class"]], float)
 
     @property
+    def commonest_class(self) -> Any:
+        return self.model.classes[self.class_rows.argmax()]
+
+    @property
+    def commonest_share(self) -> float:
+        return self.class_rows.max() / self.class_rows.sum()
+
+    @property
     def constant_answer(self) -> Any:
         """The commonest class or, with costs, the one that is cheapest to answer every time."""
         shares = self.class_rows / self.class_rows.sum()

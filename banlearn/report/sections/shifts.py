@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy.special import chdtri
 
 from banlearn.model.model import Model
-
-SOME_SHIFT, LARGE_SHIFT = 0.1, 0.25  # These are the usual limits for the population stability index.
-FALSE_ALARMS = 0.001  # So often would a column that hasn't moved be called shifted.
-SCORE_BUCKETS = 10
+from banlearn.report.drift import LARGE_SHIFT, SOME_SHIFT, psi_by_chance
 
 
 @dataclass(frozen=True)
@@ -36,13 +32,9 @@ class Shift:
 
 def shifts_of(model: Model, drift: pd.DataFrame, n_rows: float) -> list[Shift]:
     """The score first, and then the attributes, from the largest shift down."""
-    n_levels = dict(zip(model.schema.names, model.schema.n_levels, strict=True))
-    # Two samples of one population have a PSI of about chi-squared times this, which is large on few rows.
-    scale = 1 / n_rows + 1 / model.structure.n_rows
-    shifts = []
-    for name, line in drift.iterrows():
-        by_chance = scale * chdtri(n_levels.get(name, SCORE_BUCKETS), FALSE_ALARMS)
-        shifts.append(
-            Shift(name if name in n_levels else None, line.psi, by_chance, line.gaps, line.training_gaps, line.unseen)
-        )
+    attributes = model.schema.positions
+    shifts = [
+        Shift(name if name in attributes else None, line.psi, by_chance, line.gaps, line.training_gaps, line.unseen)
+        for (name, line), by_chance in zip(drift.iterrows(), psi_by_chance(model, n_rows), strict=True)
+    ]
     return sorted(shifts, key=lambda shift: (shift.name is not None, -shift.psi))
