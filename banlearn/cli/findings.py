@@ -13,7 +13,7 @@ from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.cells import plain
 from banlearn.data.codes import GAP
 from banlearn.data.labels import name_key
-from banlearn.errors import BanlearnError, warn
+from banlearn.errors import BanlearnError
 from banlearn.model.findings import level_named
 from banlearn.model.model import Model
 from banlearn.reading.findings import read_finding
@@ -40,7 +40,7 @@ def read_findings(model: Model, texts: Sequence[str]) -> dict[str, Any]:
         if name == schema.target.name:
             findings[name] = _finding(model, Categories(name, "text", tuple(map(plain, model.classes))), text)
         elif name in schema.unselected:
-            warn(f"The model doesn't use {name!r}, so that finding changes nothing.")
+            findings[name] = text  # The library says that it changes nothing.
         else:
             findings[name] = _finding(model, schema.attributes[schema.index(name)], text)
     return findings
@@ -72,7 +72,8 @@ def _as_assignment(model: Model, text: str) -> str:
 def _finding(model: Model, attribute: Attribute, text: str) -> Any:
     """One of the attribute's own values is that value, whatever signs it holds. Bars part values that hold commas."""
     parts = [part.strip() for part in (text.split("|") if "|" in text else COMMA.split(text))]
-    if len(parts) == 1 or _is_known(attribute, text) or _is_one_with_a_comma(model, attribute, text):
+    is_one_value = len(parts) == 1 and not (attribute.kind == "text" and LIKELIHOOD.fullmatch(text))
+    if is_one_value or _is_known(attribute, text) or _is_one_with_a_comma(model, attribute, text):
         return _value(model, attribute, text)
     has_no_colons = attribute.kind in ("text", "number")  # unlike a time of day
     weighed = [LIKELIHOOD.fullmatch(part) for part in parts if has_no_colons and not _is_known(attribute, part)]

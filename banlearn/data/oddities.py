@@ -48,17 +48,20 @@ class Oddities:
             return
         empty = set()
         for attribute, column, own_codes in zip(attributes, baseline.columns, codes, strict=True):
-            if attribute.n_levels == 1:
-                continue  # It has no effect on a prediction.
             name = attribute.name
-            if column.extremes and len(rows := far_out(attribute, column.extremes, table.columns[name])):
-                count, first = self._far.get(name, (0, table.columns[name].text(rows[0])))
-                self._far[name] = (count + len(rows), first)
+            self.add_far_out(attribute, column.extremes, table.columns[name])
+            if attribute.n_levels == 1:
+                continue  # A gap in it changes no answer.
             may_be_empty = own_codes[0] == attribute.gap_code and column.gap_share(attribute) < USUALLY_EMPTY
             if may_be_empty and table.columns[name].gaps.all():
                 empty.add(name)
         self._empty = self._empty & empty if self._n_rows else empty
         self._n_rows += table.n_rows
+
+    def add_far_out(self, attribute: Attribute, extremes: Sequence[float], cells: Cells) -> None:
+        if len(rows := far_out(attribute, extremes, cells)):
+            count, first = self._far.get(attribute.name, (0, cells.text(rows[0])))
+            self._far[attribute.name] = (count + len(rows), first)
 
     def warn(self) -> None:
         places = [f"{count:,} in column {name!r}, such as {first}" for name, (count, first) in self._far.items()]

@@ -401,7 +401,8 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         Returns
         -------
         Resampled
-            With `arc_frequencies`, laid out as `arc_probabilities` is, and `interval(X, level=0.95)`.
+            With `arc_frequencies`, laid out as `arc_probabilities` is, `attribute_frequencies` and
+            `interval(X, level=0.95)`.
         """
         if is_dask(X) or is_dask(y):
             raise BanlearnError("bootstrap needs the rows in one process. Pass X.compute() or a sample.")
@@ -522,14 +523,14 @@ class BaseBAN(ClassifierMixin, BaseEstimator, ABC):
         X, y : optional
             Rows that the model wasn't fitted on, and their labels, for the metrics and calibration.
         positive : label, optional
-            The class that effects and thresholds are about. By default, the second of two.
+            The class that effects and thresholds are about. By default, the rarer of two.
         title : str, optional
         """
         # Jinja and scikit-learn's calibration are slow to import, and nothing else here needs them.
         from banlearn.report.holdout import evaluate_holdout
-        from banlearn.report.page import page
+        from banlearn.report.page import page, with_class_to_flag
 
-        model = self._fitted()
+        model = with_class_to_flag(self._fitted(), positive)
         if (X is None) != (y is None):
             raise BanlearnError("The report's metrics need both X and y.")
         evaluation = drifted = None

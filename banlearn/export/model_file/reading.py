@@ -51,7 +51,10 @@ def read_model(path: atomic.AnyPath) -> Model:
     try:
         content = msgspec.json.decode(Path(path).read_text("utf-8-sig"))
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise BanlearnError(f"{path} is cut off, damaged or not a banlearn model: it isn't JSON ({error}).") from error
+        hint = "" if Path(path).suffix.lower() == ".json" else " In a command, the model comes before the table."
+        raise BanlearnError(
+            f"{path} is cut off, damaged or not a banlearn model: it isn't JSON ({error}).{hint}"
+        ) from error
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise BanlearnError(f"{path} is not a banlearn model. Models come from `save`, or from `banlearn fit -o`.")
     version = content.get("version")
