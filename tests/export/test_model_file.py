@@ -39,7 +39,7 @@ def test_a_loaded_model_is_whole(clf, tmp_path):
     assert (tmp_path / "two.json").read_bytes() == (tmp_path / "one.json").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["textbook-v1", "tuned-v1", "tuned-v2"])
+@pytest.mark.parametrize("name", ["textbook-v1", "tuned-v1", "tuned-v2", "textbook-v3", "tuned-v3"])
 def test_every_released_format_still_opens(name):
     clf = load(FIXTURES / f"{name}.json")
     expected = pd.read_csv(FIXTURES / f"{name}-predictions.csv")
