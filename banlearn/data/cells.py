@@ -208,7 +208,7 @@ def as_cells(column: pd.Series | np.ndarray, name: str) -> Cells:
 
 def _from_objects(column: pd.Series | np.ndarray) -> Cells:
     try:
-        codes, distinct = pd.factorize(column.array if isinstance(column, pd.Series) else column)
+        codes, distinct = pd.factorize(column.values if isinstance(column, pd.Series) else column)
     except (TypeError, NotImplementedError):  # Lists and dicts have no hash, so their texts stand for them.
         codes, distinct = pd.factorize(pd.Series(list(column), dtype=object).map(str, na_action="ignore"))
     codes = codes.astype(code_type(len(distinct)))
