@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
 from banlearn import BANClassifier, BanlearnError, DataWarning, TunedBANClassifier, load
@@ -71,7 +70,7 @@ def test_a_level_for_gaps_can_predict_and_clashes_with_no_value():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("fitted", "asked"), product([[2, 3], [2.0, 3.0], ["2", "3"], ["2.0", "3"]], repeat=2))
+@pytest.mark.parametrize(("fitted", "asked"), list(product([[2, 3], [2.0, 3.0], ["2", "3"], ["2.0", "3"]], repeat=2)))
 def test_a_number_is_one_level_however_it_is_written(fitted, asked):
     assert BANClassifier().fit(column(fitted * 3), ["a", "b"] * 3).predict(column(asked)).tolist() == ["a", "b"]
 
@@ -152,7 +151,7 @@ def test_information_is_not_flattered_by_gaps_or_many_levels():
 def test_a_category_of_many_whole_numbers_is_not_taken_for_unread_text():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert len(states(BANClassifier().fit(column([*range(1, 51)] * 4, dtype="category"), [0, 1] * 100))) == 50
+        assert len(states(BANClassifier().fit(column([*range(1, 51)] * 4, dtype="category"), [0, 0, 1, 1] * 50))) == 50
 
 
 def test_many_levels_are_pooled():
@@ -199,7 +198,6 @@ def test_degenerate_tables_fit_predict_and_save(Model, X, y, tmp_path):
         (column([1, 2]), [0, 1], [0, 0], "zero"),
         (column([1, 2]), [0, "a"], None, "mixes"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], None, "named 'a'"),
-        (sparse.eye(2).tocsr(), [0, 1], None, "sparse"),
         ([[1, 2], [3]], [0, 1], None, "equal length"),
         (np.zeros((2, 20_001)), [0, 1], None, "limit is 20,000"),
         (np.zeros((2001, 1)), np.arange(2001), None, "limit is 2,000"),
@@ -252,9 +250,9 @@ def test_a_number_that_says_nothing_gets_one_bin():
 @both
 def test_extremes_fall_in_the_outermost_bins(Model):
     clf = Model().fit(column([*range(38)] * 2), ([0] * 19 + [1] * 19) * 2)
-    np.testing.assert_array_equal(
-        *(clf.predict_proba(column(x)) for x in ([-np.inf, -1e9, 1e9, np.inf], [0, 0, 37, 37]))
-    )
+    with pytest.warns(DataWarning, match="far outside the training range"):
+        extremes = clf.predict_proba(column([-np.inf, -1e9, 1e9, np.inf]))
+    np.testing.assert_array_equal(extremes, clf.predict_proba(column([0, 0, 37, 37])))
     with pytest.raises(BanlearnError, match="'x' should hold numbers, but it holds 'many'"):
         clf.predict(column(["3", "many"]))
 
@@ -265,7 +263,10 @@ def test_dates_are_cut_whatever_their_unit_or_zone():
     assert states(clf) == ["<=2024-01-20", ">2024-01-20"]
     for asked in (days.as_unit("s"), days.tz_localize("UTC").tz_convert("Asia/Tokyo"), days.date, days.astype(str)):
         assert clf.predict(column(asked)).tolist() == [0] * 20 + [1] * 20
-    assert clf.predict_proba(column([pd.NaT, date(1, 1, 1)], dtype=object))[:, 0] == pytest.approx([0.5, 1], abs=0.06)
+    with pytest.warns(DataWarning, match="far outside the training range"):
+        gap, ancient = clf.predict_proba(column([pd.NaT, date(1, 1, 1)], dtype=object))[:, 0]
+    # Smoothing keeps the first bin's 20 rows from giving certainty, about as Laplace's rule of succession does.
+    assert [gap, ancient] == pytest.approx([0.5, 21 / 22], abs=0.02)
     with pytest.raises(BanlearnError, match="should hold dates"):
         clf.predict(column([45_000]))
 

@@ -59,7 +59,7 @@ def in_chunks(X, y, size):
 @pytest.mark.parametrize("order", ["time", "class"])
 @pytest.mark.parametrize("held_rows", [0, 3000, 50_000])
 def test_partial_fit_is_close_to_fit_on_sorted_rows(order, held_rows, monkeypatch):
-    monkeypatch.setattr("banlearn.learning.stream.HELD_ROWS", held_rows)
+    monkeypatch.setattr("banlearn.learning.chunked.HELD_ROWS", held_rows)
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"price": rng.normal(100, 10, 20_000) + np.arange(20_000) / 100, "noise": rng.normal(size=20_000)})
     y = (X.price // 20 % 3).astype(int).rename("y")
@@ -71,7 +71,7 @@ def test_partial_fit_is_close_to_fit_on_sorted_rows(order, held_rows, monkeypatc
 
 
 def test_streamed_counts_are_exact_for_the_cuts_that_were_chosen(monkeypatch):
-    monkeypatch.setattr("banlearn.learning.stream.HELD_ROWS", 0)
+    monkeypatch.setattr("banlearn.learning.chunked.HELD_ROWS", 0)
     monkeypatch.setattr("banlearn.learning.stream.FINEST_GRID", 4)
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=3000) * np.linspace(1, 30, 3000)}).mask(rng.random((3000, 1)) < 0.1)

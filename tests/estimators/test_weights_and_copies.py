@@ -36,7 +36,10 @@ def test_tuning_takes_copies_of_a_row_for_one_observation(table, copies):
     prior = y.value_counts(normalize=True).to_dict()
     once = TunedBANClassifier().fit(X, y)
     copied = TunedBANClassifier(class_prior=prior).fit(X, y, times)
-    assert log_loss(truth, copied.predict_proba(new)) < log_loss(truth, once.predict_proba(new)) + 0.07
+    # Uneven copies also weigh the rows unevenly, which wastes some of them. Oversampling wastes the most: the fit then
+    # rests on the commoner class's few surprises, and `class_prior` restores only the base rate.
+    margin = 0.05 if copies == "oversampled" else 0.03
+    assert log_loss(truth, copied.predict_proba(new)) < log_loss(truth, once.predict_proba(new)) + margin
 
 
 def test_one_number_with_survey_weights_is_not_overfitted():
@@ -92,6 +95,7 @@ def test_whole_weights_that_can_hardly_be_counts_get_a_warning_whose_cure_works(
         assert BANClassifier().fit(*german, weights).structure_.n_rows == weights.sum()
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert BANClassifier().fit(*german, weights / weights.sum()).structure_.n_rows == pytest.approx(1000)
+        effective = sum(own.sum() ** 2 / (own**2).sum() for _, own in pd.Series(weights).groupby(german[1]))
+        assert BANClassifier().fit(*german, weights / weights.sum()).structure_.n_rows == pytest.approx(effective)
         census = np.array(list(product(range(40), range(2), range(2))))
         BANClassifier().fit(census[:, :2], census[:, 2], weights[:160])

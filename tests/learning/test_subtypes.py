@@ -15,12 +15,12 @@ from banlearn.data.schema import Schema
 from banlearn.inference.engine import collect
 from banlearn.inference.evidence import Evidence
 from banlearn.learning.tuning.sample import Sample
-from banlearn.learning.tuning.subtypes import distillation, teacher, training
+from banlearn.learning.tuning.subtypes import fine_tuning, teacher, training
 from banlearn.learning.tuning.subtypes.synthetic import synthetic_rows
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis
 from tests.networks import given as with_findings
 from tests.networks import random_network, summed_to, whole_joint
-from tests.support import DATA, parity_table, run, seeds, with_gaps
+from tests.support import DATA, load_data, parity_table, run, seeds, with_gaps
 
 
 def echoes(rows, seed):
@@ -108,29 +108,28 @@ def test_a_table_of_rules_beats_guessing_with_cells_hidden_only_by_its_own_train
     hidden = with_gaps(pd.DataFrame(X[tested].repeat(20, axis=0)), 0.6).to_numpy()
 
     def excess_over_guessing(clf):
-        losses = (log_loss(y[tested].repeat(20), clf.predict_proba(rows)) for rows in (hidden, hidden * np.nan))
-        return np.subtract(*losses)
+        truth = y[tested].repeat(20)
+        return log_loss(truth, clf.predict_proba(hidden)) - log_loss(truth, np.tile(clf.query({}), (len(truth), 1)))
 
     clf = TunedBANClassifier().fit(X[~tested], y[~tested])
     assert excess_over_guessing(clf) < 0
     assert clf.score(X[tested], y[tested]) > 0.85
-    monkeypatch.setattr(distillation, "FOR_RULES", ())
+    monkeypatch.setattr(fine_tuning, "FOR_RULES", ())
     assert excess_over_guessing(TunedBANClassifier().fit(X[~tested], y[~tested])) > 0
 
 
-def test_a_table_of_rules_about_empty_cells_is_right_on_blanked_rows_and_on_one_finding():
-    """A part is faulty if any of three faults is noted. Its colour and size only go with that."""
-    rng = np.random.default_rng(0)
-    noted = rng.random((900, 3)) < 0.15
-    y = noted.any(1)
-    X = pd.DataFrame(rng.choice(["slight", "severe"], noted.shape), columns=["crack", "dent", "rust"]).where(noted)
-    X["colour"] = np.where(rng.random(900) < np.where(y, 0.7, 0.3), "grey", "blue")
-    X["size"] = np.where(rng.random(900) < np.where(y, 0.8, 0.2), "large", "small")
-    clf = TunedBANClassifier().fit(X, y)
-    assert clf.score(X, y) > 0.99
-    assert log_loss(y, clf.predict_proba(with_gaps(X, 0.3))) < log_loss(y, np.full(900, y.mean()))
-    for colour in ("grey", "blue"):
-        assert clf.query({"colour": colour})[True] == pytest.approx(y[X.colour == colour].mean(), abs=0.06)
+def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_right(monkeypatch):
+    X, y = load_data("soybean-large")
+    kept = y.isin(["phytophthora-rot", "brown-spot", "anthracnose", "bacterial-blight"])
+    X, y = X[kept].iloc[:, ::2], y[kept]
+    clf = TunedBANClassifier(missing="level").fit(X, y)
+    for name in X:
+        value = X[name].mode()[0]
+        rates = y[X[name] == value].value_counts(normalize=True)
+        assert clf.query({name: value}).sub(rates, fill_value=0).abs().max() < 0.1
+    monkeypatch.setattr(fine_tuning, "QUERY_COST", -1)
+    without, blanked = TunedBANClassifier(missing="level").fit(X, y), with_gaps(X, 0.6)
+    assert log_loss(y, clf.predict_proba(blanked)) < log_loss(y, without.predict_proba(blanked))
 
 
 @both_kinds
@@ -207,14 +206,15 @@ def test_each_terms_gradient_is_the_slope_of_its_loss_by_brute_force(seed, Term)
     basis = TiltBasis(sample, 2, untilted=[0])
     point, direction = (basis.stacked(basis.random_tilts(2, 3, rng)) for _ in range(2))
     examples = training.Examples(sample.rows, rng.dirichlet([1, 1], 30).T)
-    schedule = training.Schedule(1, hidden_weight=1, generative_weight=0.5)
+    schedule = training.Schedule(1, dropout=0, hidden_weight=1, generative_weight=0.5)
     term = Term(plain.with_tilts(basis.tilts(point)), basis, examples, schedule, rng)
     [batch] = term.minibatches
     codes = np.array(sample.rows.codes)[:, batch]
     term.rng = np.random.default_rng(0)
     if Term is training.HiddenCells:
         replay = np.random.default_rng(0)
-        codes = examples.hidden_codes(batch, replay.random(len(batch)) ** training.FEW_FINDINGS, replay)
+        kept_shares = np.where(np.arange(len(batch)) % 3, replay.random(len(batch)), 1 / 3)
+        codes = examples.hidden_codes(batch, kept_shares, replay)
         codes[:, 0] = -1
 
     def loss(step):
@@ -223,7 +223,7 @@ def test_each_terms_gradient_is_the_slope_of_its_loss_by_brute_force(seed, Term)
         conditional = -(examples.targets[:, batch] * np.log(by_class / by_class.sum(0))).sum(0).mean()
         return conditional - (0.5 * np.log(by_class.sum(0)).mean() if Term is training.HiddenCells else 0)
 
-    slope = np.vdot(term.gradient(point, 0, 0), direction)
+    slope = np.vdot(term.gradient(point, 0), direction)
     assert slope == pytest.approx((loss(1e-4) - loss(-1e-4)) / 2e-4, abs=1e-4)
 
 

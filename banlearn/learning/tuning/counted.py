@@ -25,15 +25,15 @@ class CountedFit(Fit):
     powers: np.ndarray
 
 
-def fit_counts(sample: Sample, dag: Dag) -> CountedFit:
-    """The tables are counted on MDL's bins, and then laid out on the sample's finer levels."""
-    counts = [sample.rows.counts_by_class(i) / sample.group_size for i in range(len(dag))]
-    level_maps = recut_maps(sample.schema, counts, dict.fromkeys(sample.schema.names, mdl_positions))
-    coarse = sample.merged(level_maps)
+def fit_counts(whole: Sample, sample: Sample, dag: Dag) -> CountedFit:
+    """The tables are counted on all the rows and on MDL's bins, and then laid out on the finer levels."""
+    counts = [whole.rows.counts_by_class(i) / whole.group_size for i in range(len(dag))]
+    level_maps = recut_maps(whole.schema, counts, dict.fromkeys(whole.schema.names, mdl_positions))
+    counted, judged = whole.merged(level_maps), sample.merged(level_maps)
     terms = np.empty((len(dag), sample.rows.n_classes, len(sample.validation)), np.float32)
     tables = []
     for i, parents in enumerate(dag.parents):
-        logs, terms[i] = _log_tables(coarse, parents, i)
+        logs, terms[i] = _log_tables(counted, judged, parents, i)
         tables.append(logs)
     powers, offsets, held_out_scores = _fit_powers(terms, sample)
 
@@ -47,31 +47,31 @@ def fit_counts(sample: Sample, dag: Dag) -> CountedFit:
     return CountedFit(card(-1), card(0), held_out_scores, powers)
 
 
-def _log_tables(sample: Sample, parents: tuple[int, ...], i: int) -> tuple[np.ndarray, np.ndarray]:
+def _log_tables(whole: Sample, sample: Sample, parents: tuple[int, ...], i: int) -> tuple[np.ndarray, np.ndarray]:
     """logs[c, *the family's levels, k] without fold k and last from all rows, and the validation rows' terms[c, n].
 
     A gap has no term, and the child of a gap has naive Bayes's.
     """
-    naive = _fold_counts(sample, (), i)[:, None]
+    naive = _fold_counts(whole, (), i, sample.n_validated)[:, None]
     peers = peer_counts(naive, sample.schema.attributes[i].n_ordered)
     codes = sample.rows.codes
     folds, own = sample.folds[sample.validation], codes[i][sample.validation]
     logs = _centred_logs(hierarchical(naive, naive, peers))[:, 0]
     terms = logs[:, own, folds]
     for parent in parents:
-        logs = _centred_logs(hierarchical(_fold_counts(sample, parents, i), naive, peers))
+        logs = _centred_logs(hierarchical(_fold_counts(whole, parents, i, sample.n_validated), naive, peers))
         above = codes[parent][sample.validation]
         terms = np.where(above >= 0, logs[:, above, own, folds], terms)
     return logs, terms * (own >= 0)
 
 
-def _fold_counts(sample: Sample, parents: tuple[int, ...], i: int) -> np.ndarray:
+def _fold_counts(sample: Sample, parents: tuple[int, ...], i: int, n_folds: int) -> np.ndarray:
     """n[c, *the family's levels, k] without fold k, and last from all rows."""
     family = sample.rows.select([*parents, i])
     with_folds = replace(family, codes=[*family.codes, sample.folds], n_levels=[*family.n_levels, N_FOLDS])
     by_fold = family_counts(with_folds, range(len(family.codes)), len(family.codes))
     total = by_fold.sum(-1, keepdims=True)
-    return np.concatenate([total - by_fold[..., : sample.n_validated], total], axis=-1)
+    return np.concatenate([total - by_fold[..., :n_folds], total], axis=-1)
 
 
 def _centred_logs(tables: np.ndarray) -> np.ndarray:
@@ -85,6 +85,7 @@ def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarr
     flat = terms.reshape(size, n_classes * n_rows)
     labels = sample.rows.labels[sample.validation]
     weights = sample.weights[sample.validation]
+    offset_ridge = n_classes / 2  # Loose offsets for many classes would learn the validation rows' labels.
 
     def scores(powers: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return (powers.astype(np.float32) @ flat).reshape(n_classes, n_rows) + (sample.log_prior + offsets)[:, None]
@@ -93,8 +94,8 @@ def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarr
         powers, offsets = np.split(unknowns, [size])
         loss, residuals = cross_entropy(scores(powers, offsets), labels, weights)
         pull = PULL_TO_MEAN * (powers - powers.sum() / max(size, 1)) + PULL_TO_ZERO * powers
-        gradient = np.r_[flat @ residuals.ravel().astype(np.float32) + pull, residuals.sum(1) + offsets]
-        return loss + (pull @ powers + offsets @ offsets) / 2, gradient
+        gradient = np.r_[flat @ residuals.ravel().astype(np.float32) + pull, residuals.sum(1) + offset_ridge * offsets]
+        return loss + (pull @ powers + offset_ridge * offsets @ offsets) / 2, gradient
 
     start = np.r_[np.full(size, 0.5), np.zeros(n_classes)]
     bounds = [(0, None)] * size + [(None, None)] * n_classes

@@ -15,7 +15,7 @@ from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.bases import LEVEL_VARIANCE, Axis, Shape
 
-GAP_RIDGE = 3.0
+GAP_RIDGE = 3.0  # This steadies a gap's estimate where few rows have both values.
 CONSTANT = 30.0  # The first feature is this large so that the ridge hardly holds its coefficient.
 
 

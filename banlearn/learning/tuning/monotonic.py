@@ -97,7 +97,7 @@ def warn_of_reversals(free: Network, held: Network, directions: Directions, samp
     """A constraint that wipes out a clear effect was most likely meant for the other class."""
     schema = sample.schema
 
-    def size(card: Network, i: int) -> float:
+    def size(card: Network, i: int) -> np.ndarray:
         ordered = slice(schema.attributes[i].n_ordered)
         return np.sqrt(np.cov(_log_odds(card, i)[ordered], aweights=level_shares(sample.rows, i)[ordered], ddof=0))
 

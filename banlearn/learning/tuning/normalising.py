@@ -21,7 +21,7 @@ from banlearn.learning.families import Families
 from banlearn.learning.gaps import with_gaps_filled
 from banlearn.learning.smoothing import smoothing_for
 
-EM_ROWS = 5_000
+EM_ROWS = 5_000  # So many rows show well enough what the gaps hold.
 PRIOR_WEIGHT = 100  # Every answer on few findings rests on the class prior, so it counts for far more than a family.
 RARE_CELL = 1e-4  # The solver scales a cell with a smaller share as if it had this one, which keeps its steps short.
 SOLVER = {"maxiter": 40, "ftol": 1e-5}

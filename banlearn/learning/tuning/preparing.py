@@ -17,8 +17,7 @@ from banlearn.learning.tuning.gaps import gaps_that_add_evidence, gaps_that_foll
 from banlearn.learning.tuning.grouping import group_categories
 from banlearn.learning.tuning.sample import Sample, as_evidence
 
-FINE_BINS = 32
-MOST_MDL_CUTS = 64  # Copies of rows can make every change of label seem worth a cut.
+FINE_BINS = (32, 64)  # Between these, there are as many bins as the square root of the rows per class.
 
 # The fits use at most so many rows, and fewer if their features would take more than so many floats: 512 MB.
 MOST_ROWS = 100_000
@@ -29,7 +28,10 @@ SCORES_PER_CLASS = 24  # The folds' fits and their gradients hold so many number
 
 def fine_positions(column: SortedColumn) -> list[int]:
     """Quantile cuts for smooth trends, and MDL cuts for sharp thresholds. Tuning merges those that it doesn't need."""
-    return mdl_positions(column, MOST_MDL_CUTS) + quantile_positions(column, FINE_BINS)
+    class_rows = column.below(np.array([len(column.distinct)]))
+    n_bins = int(np.clip(np.sqrt(class_rows.mean()), *FINE_BINS))
+    # The MDL cuts are limited too, since copies of rows can make every change of label seem worth a cut.
+    return mdl_positions(column, max(FINE_BINS)) + quantile_positions(column, n_bins)
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,9 @@ class _Problem:
 
     def scores(self, coefficients: np.ndarray) -> np.ndarray:
         """scores[fit, c, n]"""
-        return self.by_class(self.features.scores(coefficients.astype(np.float32))) + self.log_prior
+        scores = self.by_class(self.features.scores(coefficients.astype(np.float32)))
+        scores += self.log_prior
+        return scores
 
     def solve(self, start: np.ndarray, ridge: float, curvature: float) -> np.ndarray:
         """Minimise the log loss + (ridge / 2)·‖coefficients‖². `curvature` is about the mean of p·(1 − p)."""

@@ -11,8 +11,8 @@ from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 
 N_FOLDS = 5
-SHORT_ROWS = 1_500  # A sample this short validates on every fold.
-MIDDLING_ROWS = 3_200  # Up to this length it validates on three folds, and beyond it two folds hold rows enough.
+SHORT_ROWS = 2_500  # A sample this short validates on every fold. In a longer one, two folds hold rows enough.
+FEW_SCORES = 2**18  # With more rows × classes than this, five fits would take too long.
 LEAST_LOG = -30  # Smaller terms would be subnormal numbers in float32, which are slow.
 LEAST_WEIGHT = 1e-12  # A row with a smaller share of the largest weight would round to 0, and its class would vanish.
 EMPTY_LEVEL_ROWS = 1e-3  # This keeps a level without rows from dividing by zero.
@@ -85,9 +85,8 @@ class Sample:
     @property
     def n_validated(self) -> int:
         """How many of the folds are held out in turn."""
-        if len(self.rows) < SHORT_ROWS:
-            return N_FOLDS
-        return 3 if len(self.rows) < MIDDLING_ROWS else 2
+        is_short = len(self.rows) < SHORT_ROWS and len(self.rows) * self.rows.n_classes < FEW_SCORES
+        return N_FOLDS if is_short else 2
 
     @cached_property
     def validation(self) -> np.ndarray:
@@ -123,9 +122,10 @@ def cross_entropy(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -
     """The weighted log loss of scores[..., c, n], and its gradient."""
     rows = np.arange(len(labels))
     shifted = scores - scores.max(-2, keepdims=True)
-    gradient = np.exp(np.maximum(shifted, LEAST_LOG))
+    own = shifted[..., labels, rows]
+    gradient = np.exp(np.maximum(shifted, LEAST_LOG, out=shifted), out=shifted)  # In place, since it may be large.
     totals = gradient.sum(-2)
-    loss = ((np.log(totals) - shifted[..., labels, rows]) * weights).sum(dtype=float)
+    loss = ((np.log(totals) - own) * weights).sum(dtype=float)
     gradient *= (weights / totals)[..., None, :]
     gradient[..., labels, rows] -= weights
     return float(loss), gradient

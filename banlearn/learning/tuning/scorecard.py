@@ -52,7 +52,8 @@ def entries(factor: Factor, rows: Rows) -> np.ndarray:
         if rows.codes[i].min() < 0:
             mean = np.average(logs, factor.axis(i), level_shares(rows, i), keepdims=True)
             logs = np.concatenate([logs, mean], factor.axis(i))
-    return logs[:, :, *(rows.codes[i] for i in factor.variables)] if factor.variables else logs[..., None]
+    cells = tuple(rows.codes[i] for i in factor.variables)
+    return logs[..., *cells] if cells else logs[..., None]  # type: ignore[arg-type]
 
 
 def sizes_in(rows: Rows) -> Sizes:

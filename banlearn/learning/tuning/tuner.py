@@ -19,15 +19,15 @@ from banlearn.learning.tuning.ridge import fit_ridge
 from banlearn.learning.tuning.sample import Sample
 from banlearn.learning.tuning.scorecard import Fit, sizes_in
 from banlearn.learning.tuning.subtypes.distillation import Student
+from banlearn.learning.tuning.subtypes.fine_tuning import fine_tuned
 from banlearn.progress import report
 from banlearn.search.constraints import Constraints
 
 USUAL_SHARES = {"counts": 0.2, "lines": 0.2, "curves": 0.6}
 
-# Merging bins may cost this share of the loss and this many nats over the table. Pruning has a share of its own.
-MERGING_SHARE = 0.003
+# Merging bins and pruning may each cost this share of the loss, and merging this many nats over the table as well.
+TOLERANCE = 0.002
 MERGING_NATS = 0.5
-PRUNING_SHARE = 0.002
 JUDGED_ROWS = 4_000  # So many rows are enough to measure those costs.
 
 
@@ -66,7 +66,7 @@ def tune(
 ) -> Tuned:
     """`n_subtypes` is None to choose them."""
     sample = affordable(whole, rng)
-    scored = _fit_scorecard(sample, constraints)
+    scored = _fit_scorecard(whole, sample, constraints)
     loss = sample.validation_loss(scored.blend.held_out_scores)
     plain = scored.blend.changed(lambda card: monotonic(card, directions, whole))
     warn_of_reversals(scored.blend.card, plain.card, directions, whole)
@@ -76,23 +76,23 @@ def tune(
         loss *= 1 - student.teacher.gain
 
     report("Merging bins", 0.8)
-    judged = sample.at_most(JUDGED_ROWS, rng)
+    judged = student.sample.at_most(JUDGED_ROWS, rng)
     if merge_bins:
         sizes = sizes_in(whole.rows)
-        tolerance = MERGING_SHARE * loss + MERGING_NATS / sample.weights.sum()
+        tolerance = TOLERANCE * loss + MERGING_NATS / sample.weights.sum()
         level_maps = fewest_bins(student.card, whole.schema.attributes, judged.rows, sizes, tolerance)
         student, whole, judged = student.merged(level_maps, sizes), whole.merged(level_maps), judged.merged(level_maps)
     sizes = sizes_in(whole.rows)
     if student.teacher is None:  # A model with patterns has no scorecard to keep short.
-        student = replace(student, card=pruned(student.card, judged.rows, sizes, PRUNING_SHARE * loss))
+        student = replace(student, card=pruned(student.card, judged.rows, sizes, TOLERANCE * loss))
 
     report("Fitting to rows with cells hidden", 0.85)
-    network = student.fine_tuned(counted_network(whole.schema, whole.rows, plain.card.dag), rng)
+    network = fine_tuned(student, counted_network(whole.schema, whole.rows, plain.card.dag), rng)
     worth = arc_worth(network.for_complete_rows, judged.rows, sizes)
     return Tuned(network, whole, scored, student.teacher.shares if student.teacher else {}, worth, loss)
 
 
-def _fit_scorecard(sample: Sample, constraints: Constraints) -> Scored:
+def _fit_scorecard(whole: Sample, sample: Sample, constraints: Constraints) -> Scored:
     report("Fitting each attribute's curve", 0.1)
     axes = axes_of(sample)
     curves = main_terms(axes, CURVE)
@@ -104,7 +104,7 @@ def _fit_scorecard(sample: Sample, constraints: Constraints) -> Scored:
     arcs = choose_arcs(sample, surfaces, additive.honest_scores(sample), information, constraints)
 
     report("Fitting the arcs' tables", 0.2)
-    counts = fit_counts(sample, arcs.dag)
+    counts = fit_counts(whole, sample, arcs.dag)
     pairs = pair_terms(arcs.interacting, surfaces)
     has_order = any(axis.places is not None for axis in axes)
     has_gaps = any(codes.min() < 0 for codes in sample.rows.codes)

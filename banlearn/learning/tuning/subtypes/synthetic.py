@@ -10,12 +10,13 @@ from banlearn.data.rows import Rows
 from banlearn.learning.tuning.grouping import class_shares, longest_axis
 from banlearn.learning.tuning.sample import Sample, level_shares
 
-ROWS_PER_REAL_ROW = 8
-MOST_ROWS = 60_000
+ROWS_PER_REAL_ROW = 8  # More would mostly repeat each other.
+MOST_ROWS = 90_000  # With the real ones, these are as many rows as the student can learn from.
 SWAPPED_SHARES = (0.15, 0.5)  # A synthetic row takes between these shares of its cells from a neighbour.
-MOST_CANDIDATES = 500  # The neighbour is the nearest of so many rows, which are drawn afresh for each block.
+MOST_CANDIDATES = (
+    500  # The neighbour is the nearest of so many rows, which are drawn afresh for as many synthetic ones.
+)
 ROWS_PER_CANDIDATE = 20  # A short table gets fewer candidates, or the nearest would too often be the row itself.
-BLOCK_ROWS = 500
 PRIOR_ROWS = 10  # So many rows of the overall class shares steady the rank of a rare category.
 
 
@@ -48,12 +49,13 @@ class Ranks:
 def synthetic_rows(sample: Sample, most: int, rng: np.random.Generator) -> Rows:
     """Real rows with some cells from a neighbour, as in MUNGE (Bucilă and others, 2006). Their labels mean nothing."""
     places = Ranks.of(sample.rows, sample)(sample.rows)
-    size = min(ROWS_PER_REAL_ROW * len(places), MOST_ROWS, most)
-    originals = rng.integers(len(places), size=(ceil(size / BLOCK_ROWS), BLOCK_ROWS))
+    size = max(min(ROWS_PER_REAL_ROW * len(places), min(MOST_ROWS, most) - len(places)), 1)
+    originals = rng.integers(len(places), size=(ceil(size / MOST_CANDIDATES), MOST_CANDIDATES))
     n_candidates = min(ceil(len(places) / ROWS_PER_CANDIDATE), MOST_CANDIDATES)
     candidates = rng.integers(len(places), size=(len(originals), n_candidates))
     neighbours = [others[vq(places[own], places[others])[0]] for own, others in zip(originals, candidates, strict=True)]
     rows, donors = sample.rows.take(originals.ravel()), sample.rows.take(np.concatenate(neighbours))
     swapped_shares = rng.uniform(*SWAPPED_SHARES, len(rows))
     pairs = zip(rows.codes, donors.codes, strict=True)
-    return replace(rows, codes=[np.where(rng.random(len(rows)) < swapped_shares, other, own) for own, other in pairs])
+    codes = [np.where(rng.random(len(rows)) < swapped_shares, other, own) for own, other in pairs]
+    return replace(rows, codes=codes)

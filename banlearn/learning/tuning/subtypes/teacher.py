@@ -24,23 +24,25 @@ from banlearn.progress import report
 FEWEST_OBSERVATIONS = 1_000  # With fewer, a gain on one fold is mostly luck.
 NEARLY_PERFECT = 0.02  # A scorecard that leaves this share of the prior's loss needs no teacher.
 USUAL_SHARES = {"scorecard": 0.05, "boosting": 0.6, "trees": 0.2, "subtypes": 0.2}
-LEAST_GAIN = 0.003  # The teacher has to save this share of the scorecard's held-out loss, and one standard error.
+# The teacher has to save this share of the scorecard's held-out loss, and this many standard errors. The bar is low
+# because the teacher on trial has fewer members, and has seen fewer rows, than the one that will teach.
+LEAST_GAIN, LEAST_ERRORS = 0.003, 0.5
 
-N_BOOSTERS = 3
+LEAVES = (31, 12, 63)  # Booster k has trees of so many leaves, and stops early on fold k.
 MOST_BOOSTED_CLASSES = 10  # Boosting grows a tree for each class in every round.
-MOST_TREES = 500
-BOOSTING_RATE = 0.1  # With more classes there are fewer rounds, and the rate rises to make up for that.
-BOOSTING = {"max_features": 0.3, "l2_regularization": 3, "early_stopping": True, "n_iter_no_change": 10}
+MOST_BOOSTED_ROWS = 100_000  # A long table gets fewer boosters, since one is then steady enough.
+MOST_TREES = 450
+BOOSTING_RATE = 0.09  # With more classes there are fewer rounds, and the rate rises to make up for that.
+BOOSTING = {"max_features": 0.4, "l2_regularization": 3, "early_stopping": True, "n_iter_no_change": 12}
 LEAF_OBSERVATIONS = 10
-EXTRA_TREES = {"n_estimators": 50, "min_samples_leaf": 2, "max_features": 0.4}
+EXTRA_TREES = {"n_estimators": 40, "min_samples_leaf": 2, "max_features": 0.4}
 DOUBT = 0.02  # This much of the class prior is added to the trees' votes, so that they rule no class out.
 
 # Subtypes that learn from labels soon overfit, so they get few ramps, and only as many steps as help on fold 0.
-N_SUBTYPES = 32
 N_RAMPS = 5
+DROPOUT = 0.3
 STEPS = (50, 150, 450, 1_350, 4_000)
-ROWS_PER_STEP = 2
-MOST_WORK = 2**18  # This bounds steps × classes × subtypes.
+MOST_WORK = 2**22  # This bounds steps × attributes × classes × subtypes.
 
 Scorer = Callable[[Rows], np.ndarray]  # It gives scores[c, n], whose softmax is the probabilities.
 
@@ -63,7 +65,7 @@ class Teacher:
 
 
 def find_teacher(
-    sample: Sample, plain: Fit, untilted: Collection[int], most_subtypes: int, rng: np.random.Generator
+    sample: Sample, plain: Fit, untilted: Collection[int], n_subtypes: int, rng: np.random.Generator
 ) -> Teacher | None:
     """Judge a teacher that has not seen fold 0. Only if it beats the scorecard there, add members that have."""
     loss = sample.validation_loss(plain.held_out_scores)
@@ -72,15 +74,17 @@ def find_teacher(
     report("Trying a teacher", 0.25)
     training, held_out = sample.split(0)
     ranks = Ranks.of(training, sample)
+    short = sample.at_most(MOST_BOOSTED_ROWS // len(LEAVES), rng)  # Deep trees take long to grow on many rows.
     basis = TiltBasis(sample, N_RAMPS, untilted)
-    n_subtypes = min(N_SUBTYPES, most_subtypes)
     fit_subtypes = partial(_subtypes, basis, n_subtypes, rng)
-    most_steps = min(sample.weights.sum() / ROWS_PER_STEP, MOST_WORK / (n_subtypes * sample.rows.n_classes))
+    most_steps = min(
+        training.row_weights.sum() / 2, MOST_WORK / (len(training.codes) * training.n_classes * n_subtypes)
+    )
     affordable = [n for n in STEPS if n <= most_steps] or STEPS[:1]
     subtypes, n_steps = _best_of(partial(fit_subtypes, plain.held_out_card, training), affordable, held_out)
     members: dict[str, list[Scorer]] = {
         "scorecard": [partial(class_scores, plain.held_out_card)],
-        "trees": [_extra_trees(sample, training, ranks, rng)],
+        "trees": [_extra_trees(short, short.split(0)[0], ranks, rng)],
         "subtypes": [subtypes],
     }
     if sample.rows.n_classes <= MOST_BOOSTED_CLASSES:
@@ -95,22 +99,21 @@ def find_teacher(
 
     report("Fitting the teacher", 0.35)
     members["scorecard"] = [partial(class_scores, plain.card)]
-    members["trees"] = [_extra_trees(sample, sample.rows, ranks, rng)]
+    members["trees"] = [_extra_trees(short, short.rows, ranks, rng)]
     members["subtypes"].append(fit_subtypes(plain.card, sample.rows, n_steps))
-    if "boosting" in members:
-        members["boosting"] += [
-            _booster(sample, fold, ranks, rng) for fold in range(1, N_BOOSTERS) if sample.can_hold_out(fold)
-        ]
+    for fold in range(1, min(len(LEAVES), MOST_BOOSTED_ROWS // len(sample.rows))):
+        if "boosting" in members and sample.can_hold_out(fold):
+            members["boosting"].append(_booster(sample, fold, ranks, rng))
     return Teacher(members, shares, sample.log_prior, gain)
 
 
 def _clear_gain(before: np.ndarray, after: np.ndarray, rows: Rows) -> float:
-    """The share of the loss that the second log-probabilities save, or 0 if that is within a standard error."""
+    """The share of the loss that the second log-probabilities save, or 0 if that could well be luck."""
     own = rows.labels, np.arange(len(rows))
     savings = after[own] - before[own]
     mean = np.average(savings, weights=rows.weights)
     error = np.sqrt(np.average((savings - mean) ** 2, weights=rows.weights) / rows.row_weights.sum())
-    return float(mean / -np.average(before[own], weights=rows.weights)) if mean > error else 0.0
+    return float(mean / -np.average(before[own], weights=rows.weights)) if mean > LEAST_ERRORS * error else 0.0
 
 
 def _booster(sample: Sample, fold: int, ranks: Ranks, rng: np.random.Generator) -> Scorer:
@@ -122,6 +125,7 @@ def _booster(sample: Sample, fold: int, ranks: Ranks, rng: np.random.Generator) 
     trees_per_round = 1 if training.n_classes == BINARY else training.n_classes
     model = HistGradientBoostingClassifier(
         learning_rate=BOOSTING_RATE * trees_per_round**0.5,
+        max_leaf_nodes=LEAVES[fold],
         max_iter=MOST_TREES // trees_per_round,
         min_samples_leaf=ceil(LEAF_OBSERVATIONS / max(sample.weights.mean(), 1)),
         random_state=rng.integers(2**31),
@@ -155,9 +159,11 @@ def _best_of(fit: Callable[[int], Scorer], steps: Sequence[int], held_out: Rows)
     for n_steps in steps:
         scorer = fit(n_steps)
         loss, _ = cross_entropy(scorer(held_out), held_out.labels, held_out.row_weights)
-        if loss >= least_loss:
+        if loss < least_loss:
+            best = scorer, n_steps
+        if loss > (1 - LEAST_GAIN) * least_loss:
             break
-        least_loss, best = loss, (scorer, n_steps)
+        least_loss = loss
     return best
 
 
@@ -167,4 +173,4 @@ def _subtypes(
     """A network with subtypes that learn from the labels. They find the smooth patterns, which trees fit badly."""
     start = basis.softened(card).with_tilts(basis.random_tilts(training.n_classes, n_subtypes, rng))
     labelled = Examples(training, training.labels == np.arange(training.n_classes)[:, None])
-    return partial(basis.class_scores, train(start, basis, Schedule(n_steps), rng, labelled))
+    return partial(basis.class_scores, train(start, basis, Schedule(n_steps, dropout=DROPOUT), rng, labelled))

@@ -6,6 +6,7 @@ findings that those rows keep, which teaches the network what a gap is likely to
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from math import prod
 
 import numpy as np
@@ -24,16 +25,18 @@ from banlearn.learning.tuning.subtypes.tilts import TiltBasis, product
 WHOLE_BATCH = 512
 HIDDEN_BATCHES = (16, 96)  # Summing gaps out is slow, so these minibatches are as large as the next limit allows.
 HIDDEN_NUMBERS = 2**20  # This bounds rows × levels × classes × subtypes.
-DROPOUT = 0.15  # Each whole row ignores this share of the subtypes, so that none is left unused.
-FEW_FINDINGS = 1.5  # A row keeps the share u ** FEW_FINDINGS of its cells, for a uniform u.
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast to train, and the weights of the objective's terms, where the whole rows' is 1."""
+    """How long and how fast to train, and the weights of the objective's terms, where the whole rows' is 1.
+
+    Each whole row ignores the share `dropout` of the subtypes, so that none is left unused.
+    """
 
     n_steps: int
     rate: float = 0.02
+    dropout: float = 0.05
     hidden_weight: float = 0
     generative_weight: float = 0
 
@@ -73,7 +76,7 @@ def train(
     whole: Examples | None = None,
     to_hide: Examples | None = None,
 ) -> Network:
-    """The rate and the dropout are steady for half of the steps, and then fall to 0."""
+    """The rate is steady for half of the steps, and then falls to 0."""
     kinds = ((WholeRows, whole), (HiddenCells, to_hide))
     terms = [kind(network, basis, examples, schedule, rng) for kind, examples in kinds if examples is not None]
     stacked = basis.stacked(network.tilts)
@@ -81,8 +84,8 @@ def train(
     adam = Adam()
     for step in range(schedule.n_steps):
         annealing = min(1, 2 * (1 - step / schedule.n_steps))
-        gradient = sum(term.gradient(stacked, step, annealing) for term in terms)
-        if stacked.shape[1] == 1:
+        gradient = reduce(np.add, (term.gradient(stacked, step) for term in terms))
+        if stacked.shape[1] == 1:  # The classes share their tilts.
             gradient = gradient.sum(1, keepdims=True)
         stacked -= product(basis.matrix, annealing * schedule.rate * adam.direction(product(transposed, gradient)))
     return replace(network, tilts=basis.tilts(stacked.astype(float)))
@@ -94,18 +97,17 @@ class WholeRows:
     def __init__(
         self, network: Network, basis: TiltBasis, examples: Examples, schedule: Schedule, rng: np.random.Generator
     ) -> None:
-        self.basis, self.targets, self.rng = basis, examples.targets, rng
+        self.basis, self.targets, self.dropout, self.rng = basis, examples.targets, schedule.dropout, rng
         self.minibatches = examples.draw((schedule.n_steps, WHOLE_BATCH), rng)
         self.lines = basis.lines(examples.rows)
         self.plain_scores = class_scores(network.without_tilts, examples.rows).astype(np.float32)
 
-    def gradient(self, stacked: np.ndarray, step: int, annealing: float) -> np.ndarray:
+    def gradient(self, stacked: np.ndarray, step: int) -> np.ndarray:
         batch = self.minibatches[step]
         one_hot = self.basis.one_hot(self.lines[batch])
         joint = np.ascontiguousarray(product(one_hot, stacked).transpose(1, 2, 0))
         joint += self.plain_scores[:, None, batch]
-        # The classes drop the same subtypes, which saves drawing random numbers for each.
-        joint += np.float32(LEAST_LOG) * (self.rng.random(joint.shape[1:], np.float32) < annealing * DROPOUT)
+        joint += np.float32(LEAST_LOG) * (self.rng.random(joint.shape[SUBTYPE:], np.float32) < self.dropout)
         return product(one_hot.T, slopes(joint, self.targets[:, batch]).transpose(2, 0, 1))
 
 
@@ -121,9 +123,11 @@ class HiddenCells:
         prior, *tables = (replace(each, logs=each.logs.astype(np.float32)) for each in (network.prior, *network.tables))
         self.plain = Network(network.dag, prior, tables)
 
-    def gradient(self, stacked: np.ndarray, step: int, _annealing: float) -> np.ndarray:
+    def gradient(self, stacked: np.ndarray, step: int) -> np.ndarray:
         batch = self.minibatches[step]
-        codes = self.examples.hidden_codes(batch, self.rng.random(len(batch)) ** FEW_FINDINGS, self.rng)
+        kept_shares = self.rng.random(len(batch))
+        kept_shares[::3] = 1 / len(self.plain.tables)  # People often ask about a single finding.
+        codes = self.examples.hidden_codes(batch, kept_shares, self.rng)
         codes[:, 0] = GAP  # A row without findings gives the normaliser, which ln P(findings) needs.
         network = self.plain.with_tilts(self.basis.tilts(stacked))
         messages = Messages(network, Evidence(list(codes), len(batch)).as_likelihoods(network.n_levels))
