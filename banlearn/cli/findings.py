@@ -12,7 +12,7 @@ from banlearn.cli.options import assignments
 from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.cells import plain
 from banlearn.data.codes import GAP
-from banlearn.data.labels import name_key
+from banlearn.data.names import name_key
 from banlearn.errors import BanlearnError
 from banlearn.model.findings import level_named
 from banlearn.model.model import Model

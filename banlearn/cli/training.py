@@ -14,7 +14,7 @@ from banlearn.cli.learners import learner_of, respelt
 from banlearn.cli.row_columns import groups_of, times_of, weights_of
 from banlearn.cli.terminal import tell
 from banlearn.data.chunk import Chunk
-from banlearn.data.labels import name_key
+from banlearn.data.names import name_key
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks
 from banlearn.data.target import BINARY, Target

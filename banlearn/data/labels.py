@@ -1,7 +1,6 @@
-"""Names for an attribute's levels, and when two texts name the same thing."""
+"""Names for an attribute's levels."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from math import floor, log10
 
@@ -51,22 +50,3 @@ def extended(labels: Sequence[Value], extra: Sequence[str]) -> list[Value]:
             label = f"({label})"
         result.append(label)
     return result
-
-
-def caseless(text: str) -> str:
-    """The same for texts that differ only in letter case or width, spaces around them, or a final period."""
-    text = unicodedata.normalize("NFKC", text).strip().casefold()
-    return text.removesuffix(".") if text[-2:-1].isalnum() else text
-
-
-def name_key(name: str) -> str:
-    """The same for columns' names that differ only in letter case, or in what stands between their words."""
-    return caseless(name).translate(dict.fromkeys(map(ord, " _-\ufeff")))
-
-
-def gap_markers(na: Iterable[str], column: str) -> tuple[str, ...]:
-    """The texts that mark a gap in that column. Each counts in every column or, written as COLUMN=TEXT, in that one."""
-    texts = {text.strip() for text in na}
-    named = [text.rpartition("=") for text in texts]
-    own = {text for name, sign, text in named if sign and name_key(name) == name_key(column)}
-    return tuple(sorted(texts | own))

@@ -10,7 +10,7 @@ from banlearn.data.attributes import Attribute
 from banlearn.data.cells import Value
 from banlearn.data.chunk import Chunk
 from banlearn.data.codes import recode
-from banlearn.data.labels import gap_markers
+from banlearn.data.names import gap_markers
 from banlearn.data.oddities import Oddities
 from banlearn.data.rows import Rows
 from banlearn.data.table import Table

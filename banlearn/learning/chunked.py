@@ -14,7 +14,7 @@ from banlearn.counting.stored_counts import StoredCounts, stored_cells
 from banlearn.data.attributes import Bins
 from banlearn.data.chunk import Chunk
 from banlearn.data.grid import first_grid
-from banlearn.data.labels import gap_markers
+from banlearn.data.names import gap_markers
 from banlearn.data.schema import Schema
 from banlearn.data.sources import Chunks
 from banlearn.data.survey import Survey

@@ -9,8 +9,8 @@ import numpy as np
 from banlearn import limits
 from banlearn.data.attributes import Categories
 from banlearn.data.codes import GAP
-from banlearn.data.labels import name_key
 from banlearn.data.matching import NOT_A_NUMBER
+from banlearn.data.names import name_key
 from banlearn.errors import BanlearnError, listing, warn
 from banlearn.reading.options import ReadOptions
 from banlearn.reading.parsing import STYLES, parse, shared_unit

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.cells import Kind
-from banlearn.data.labels import gap_markers, name_key
 from banlearn.data.matching import GAP_TEXTS
+from banlearn.data.names import gap_markers, name_key
 from banlearn.errors import BanlearnError, check_choice, listing
 from banlearn.model.model import Model
 from banlearn.model.records import Spelling

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from banlearn.data.cells import EXACT_INTEGERS, plain
-from banlearn.data.labels import name_key
+from banlearn.data.names import name_key
 from banlearn.errors import require
 from banlearn.reading.options import ReadOptions
 from banlearn.reading.sheet import Block, Request, Sheet, block_of

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from banlearn.data.labels import name_key
 from banlearn.data.matching import PADDING
+from banlearn.data.names import name_key
 from banlearn.errors import BanlearnError, listing
 from banlearn.reading.sheet import Block, cells_of, tidy
 from banlearn.reading.stored import Column, python_values
