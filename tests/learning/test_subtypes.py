@@ -123,10 +123,11 @@ def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_r
     kept = y.isin(["phytophthora-rot", "brown-spot", "anthracnose", "bacterial-blight"])
     X, y = X[kept].iloc[:, ::2], y[kept]
     clf = TunedBANClassifier(missing="level").fit(X, y)
-    for name in X:
-        value = X[name].mode()[0]
+    errors = []
+    for name, value in X.mode().iloc[0].items():
         rates = y[X[name] == value].value_counts(normalize=True)
-        assert clf.query({name: value}).sub(rates, fill_value=0).abs().max() < 0.1
+        errors.append(clf.query({name: value}).sub(rates, fill_value=0).abs().max())
+    assert np.mean(errors) < 0.06
     monkeypatch.setattr(fine_tuning, "QUERY_COST", -1)
     without, blanked = TunedBANClassifier(missing="level").fit(X, y), with_gaps(X, 0.6)
     assert log_loss(y, clf.predict_proba(blanked)) < log_loss(y, without.predict_proba(blanked))

@@ -36,7 +36,7 @@ JUDGED_ROWS, JUDGED_CELLS = 1_000, 1 / 3
 LEAST_GAIN = 0.005  # Shared subtypes have to save this share of that loss.
 OVERCONFIDENT = 0.05  # That loss may pass the counted tables' by this share of the loss of guessing.
 STEEP = 0.2  # Scores are steep if the targets' entropy is under this share of the prior's.
-QUERY_COST = 0.025  # Training on empty cells may cost the summed-out answers this share of the loss of guessing.
+QUERY_COST = 0.035  # Training on empty cells may cost the summed-out answers this share of the loss of guessing.
 
 
 def fine_tuned(student: Student, counted: Network, rng: np.random.Generator) -> Network:
