@@ -61,6 +61,9 @@ class TunedLearner(TunedParameters, Learner):
         directions = directions_of(self.monotonic_cst, discovered, self.max_levels)
         schema = _with_fixed_cuts(in_order(discovered, directions), options.given_bins(discovered.columns))
         knowledge = without_arcs(self.knowledge(schema), directions, schema)
+        if knowledge.prior is None and not survey.weighing.whole:
+            # The fit leaves out the classes' own weights, which would waste the lighter classes' rows.
+            knowledge = replace(knowledge, prior=survey.weighing.totals / survey.weighing.total)
         threads = thread_count(self.n_jobs, survey.n_rows * len(schema.attributes))
 
         ordering, observations = _observations(source, schema, survey.weighing, options, threads)

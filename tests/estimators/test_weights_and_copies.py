@@ -36,10 +36,8 @@ def test_tuning_takes_copies_of_a_row_for_one_observation(table, copies):
     prior = y.value_counts(normalize=True).to_dict()
     once = TunedBANClassifier().fit(X, y)
     copied = TunedBANClassifier(class_prior=prior).fit(X, y, times)
-    # Uneven copies also weigh the rows unevenly, which wastes some of them. Oversampling wastes the most: the fit then
-    # rests on the commoner class's few surprises, and `class_prior` restores only the base rate.
-    margin = 0.05 if copies == "oversampled" else 0.03
-    assert log_loss(truth, copied.predict_proba(new)) < log_loss(truth, once.predict_proba(new)) + margin
+    # Uneven copies also weigh the rows unevenly, which wastes some of them, so the loss may rise a little.
+    assert log_loss(truth, copied.predict_proba(new)) < log_loss(truth, once.predict_proba(new)) + 0.03
 
 
 def test_one_number_with_survey_weights_is_not_overfitted():

@@ -41,7 +41,8 @@ class DistinctRows:
     def of(cls, rows: Rows, weighing: Weighing) -> "DistinctRows":
         """Whole weights are copies too."""
         copies = rows.row_weights if weighing.whole else np.ones(len(rows))
-        merged, places = merge_equal_rows(replace(rows, weights=weighing.as_rows(rows.row_weights)))
+        weights = weighing.as_observations(rows.row_weights, rows.labels)
+        merged, places = merge_equal_rows(replace(rows, weights=weights))
         return cls(merged, np.bincount(places, copies), places)
 
     def recoded(self, rows: Rows) -> "DistinctRows":

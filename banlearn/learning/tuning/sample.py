@@ -14,7 +14,6 @@ N_FOLDS = 5
 SHORT_ROWS = 2_500  # A sample this short validates on every fold. In a longer one, two folds hold rows enough.
 FEW_SCORES = 2**18  # With more rows × classes than this, five fits would take too long.
 LEAST_LOG = -30  # Smaller terms would be subnormal numbers in float32, which are slow.
-LEAST_WEIGHT = 1e-12  # A row with a smaller share of the largest weight would round to 0, and its class would vanish.
 EMPTY_LEVEL_ROWS = 1e-3  # This keeps a level without rows from dividing by zero.
 
 
@@ -113,7 +112,7 @@ def level_shares(rows: Rows, i: int) -> np.ndarray:
 
 def as_evidence(weights: np.ndarray, observations: np.ndarray) -> np.ndarray:
     """Scale weights to sum to Kish's effective number of observations, (Σ w)² / Σ w²."""
-    weights = np.maximum(weights / weights.max(), LEAST_WEIGHT)
+    weights = weights / weights.max()
     scale = weights.sum() / (weights**2 / observations).sum()
     return (scale * weights).astype(np.float32).astype(float)  # Rounding leaves no trace of their old scale.
 

@@ -1,1 +1,1 @@
-"""Learn the hidden node. `choice` has the steps."""
+"""The hidden node. `distillation` teaches it patterns, and `fine_tuning` mends the answers on few findings."""
