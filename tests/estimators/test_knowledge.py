@@ -29,7 +29,8 @@ def test_the_levels_are_the_users_and_the_counts_are_pandas(Model):
     np.testing.assert_allclose(age["rate(bad)"], (y == "bad").groupby(bins, observed=True).mean(), rtol=1e-5)
     assert len(clf.effect("income")) == 8
     np.testing.assert_allclose(clf.effect("late").rows[-2:], X.late.value_counts()[[96, 98]], rtol=1e-5)
-    assert clf.query({"late": 97}).equals(clf.query({"late": 40}))
+    with pytest.warns(DataWarning, match="far outside"):
+        assert clf.query({"late": 97}).equals(clf.query({"late": 40}))
 
 
 @both
