@@ -192,7 +192,8 @@ def as_cells(column: pd.Series | np.ndarray, name: str) -> Cells:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         codes = column.array.codes  # type: ignore[union-attr]
-        return Cells("text", dtype.categories.to_numpy(), codes, bool(dtype.ordered))
+        is_time = dtype.categories.dtype.kind in "mM"  # numpy would turn those in nanoseconds into integers.
+        return Cells("text", dtype.categories.to_numpy(object if is_time else None), codes, bool(dtype.ordered))
     if dtype.kind == "c":
         raise BanlearnError(f"Complex data not supported: column {name!r} holds complex numbers.")
     if dtype.kind == "M":

@@ -102,6 +102,7 @@ def test_a_float32_on_a_cut_is_counted_below_it():
         (MOMENTS, {"categorical": ["a"]}, None, "TIMESTAMP"),
         (ZONED, {"categorical": ["a"]}, None, "TIMESTAMPTZ"),
         (pd.Categorical(MOMENTS), {}, MOMENTS, "TIMESTAMP"),
+        (pd.Categorical(pd.DatetimeIndex(MOMENTS).as_unit("ns")), {}, MOMENTS, "TIMESTAMP"),
         (pd.Categorical(ZONED), {}, ZONED, "TIMESTAMPTZ"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
