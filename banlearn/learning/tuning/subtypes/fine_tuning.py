@@ -6,14 +6,13 @@ Subtypes mend that, since they let one finding say what the others would have be
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import entr, log_softmax
 
 from banlearn.data.codes import GAP
 from banlearn.data.rows import Rows
-from banlearn.data.target import BINARY
 from banlearn.inference.engine import collect
 from banlearn.inference.evidence import Evidence
 from banlearn.inference.factors import CLASS, SUBTYPE, log_sum
@@ -64,11 +63,19 @@ class _FineTuning:
         self.is_steep = entr(self.held_out.targets).sum(CLASS).mean() < STEEP * student.sample.prior_loss
         self.loss = _hidden_loss(self.held_out, rng)
 
+    @cached_property
+    def bound(self) -> float:
+        """A network whose loss passes this is overconfident."""
+        sample = self.student.sample
+        yardstick = self.loss(counted_network(sample.schema, self.to_hide.rows, self.plain.dag))
+        return yardstick + OVERCONFIDENT * sample.prior_loss
+
     def for_patterns(self) -> Network:
-        """Patterns were fitted with care, so they move little, unless steep scores of many classes need more."""
-        needs_more = self.is_steep and self.student.sample.rows.n_classes > BINARY
-        schedule = FOR_STEEP_PATTERNS if needs_more else FOR_PATTERNS
-        return train(self.plain, self.basis, schedule, self.rng, self.student.examples, self.to_hide)
+        """Patterns were fitted with care, so they move little, unless that leaves them overconfident."""
+        network = train(self.plain, self.basis, FOR_PATTERNS, self.rng, self.student.examples, self.to_hide)
+        if self.loss(network) > self.bound:
+            return train(network, self.basis, FOR_STEEP_PATTERNS, self.rng, self.student.examples, self.to_hide)
+        return network
 
     def for_gaps(self) -> Network:
         """Subtypes that all classes share cancel in a complete row, so the model keeps its scorecard."""
@@ -80,16 +87,14 @@ class _FineTuning:
     def for_rules(self, network: Network) -> Network:
         """Steep scores make a network sure of itself on any findings. It is softened for as long as it is."""
         sample = self.student.sample
-        yardstick = self.loss(counted_network(sample.schema, self.to_hide.rows, network.dag))
-        bound = yardstick + OVERCONFIDENT * sample.prior_loss
         for schedule in FOR_RULES:
-            if self.loss(network) > bound:
+            if self.loss(network) > self.bound:
                 network = self._softened(network, schedule, self.to_hide)
 
         # Where gaps have levels, it is as sure of itself on a row of empty cells. Queries must not pay for the cure.
         blanks = np.array([[attribute.gap_code] for attribute in sample.schema.attributes])
         blanked_loss = _hidden_loss(replace(self.held_out, blanks=blanks), self.rng)
-        if (blanks != GAP).any() and blanked_loss(network) > bound:
+        if (blanks != GAP).any() and blanked_loss(network) > self.bound:
             trial = self._softened(network, FOR_RULES[0], replace(self.to_hide, blanks=blanks))
             if self.loss(trial) < self.loss(network) + QUERY_COST * sample.prior_loss:
                 return trial
