@@ -79,7 +79,7 @@ def by_onnx(clf, X):
         if kind == "tensor(string)":
             return np.array(["" if pd.isna(value) else str(value) for value in column], object)
         if column.dtype.kind == "M":
-            column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1)
+            return np.array([np.nan if pd.isna(moment) else moment.timestamp() for moment in column])
         return column.to_numpy(float, na_value=np.nan)
 
     return session.run(
