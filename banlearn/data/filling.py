@@ -38,7 +38,8 @@ def _filled_other_frame(X: Any, fills: Fills) -> Any:
     for j, (rows, values) in fills.items():
         name = frame.columns[j]
         old = frame.select(name).to_arrow()[name]
-        new = pa.array(_filled_column(old.to_pandas(integer_object_nulls=True), rows, values))
+        decoded = old.cast(old.type.value_type) if pa.types.is_dictionary(old.type) else old
+        new = pa.array(_filled_column(decoded.to_pandas(integer_object_nulls=True), rows, values))
         column = pa.table({name: new if pa.types.is_null(old.type) else new.cast(old.type)})
         frame = frame.with_columns(narwhals.from_arrow(column, backend=frame.implementation)[name])
     return frame.to_native()
