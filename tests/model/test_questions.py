@@ -53,7 +53,9 @@ def test_query_reads_values_as_predict_does(seed):
     clf = BANClassifier(missing="level", special={"late": [96]}).fit(X, y)
     answers = [clf.query(row) for _, row in X[:20].iterrows()]
     np.testing.assert_allclose(answers, clf.predict_proba(X[:20]))
-    assert clf.query({"age": "63", "home": " OWN", "few": 4.5}).equals(clf.query({"age": 63, "home": "own", "few": 3}))
+    with pytest.warns(DataWarning, match="far outside"):
+        typed = clf.query({"age": "63", "home": " OWN", "few": 7.5})
+    assert typed.equals(clf.query({"age": 63, "home": "own", "few": 3}))
 
 
 def test_what_is_not_given_is_summed_out_even_where_gaps_have_a_level(vote):
