@@ -23,7 +23,8 @@ class TunedBANClassifier(TunedParameters, BaseBAN):
     ----------
     subtypes : "auto" or int, default="auto"
         The states of a hidden node, which holds patterns of many attributes and mends the answers on few findings.
-        "auto" chooses on held-out rows, and 1 gives a plain BAN.
+        Where it holds patterns, it replaces all arcs but the required ones. "auto" chooses on held-out rows, and 1
+        gives a plain BAN.
     monotonic_cst : dict or array-like, optional
         By column, 1 if P(classes_[1]) must never fall as it rises, and -1 if it must never rise. For two classes.
         It holds in every row, whatever else is known; such a column gets no arcs.

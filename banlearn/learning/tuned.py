@@ -118,7 +118,7 @@ class TunedLearner(TunedParameters, Learner):
             gains=n_rows * tuned.arc_worth[order],
             class_information=scored.information[order],
         )
-        interacting = {child for _, child in scored.arcs.interacting}
+        interacting = {child for _, child in scored.arcs.interacting if not tuned.teacher_shares}
         tuning = Tuning(
             rows=scored.n_rows,
             held_out_log_loss=tuned.held_out_loss,

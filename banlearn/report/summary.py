@@ -177,7 +177,7 @@ def _subtypes(model: Model, profiles: list[Profile]) -> list[str]:
 def _tuning(tuning: Tuning) -> list[str]:
     powers = sorted(tuning.attribute_weights.values()) or [0.0]
     choices = {
-        "arcs for pairs that predict better together": f"{len(tuning.interactions):,}",
+        "arcs for pairs that predict better together": "" if tuning.teacher else f"{len(tuning.interactions):,}",
         "shrinkage of the tables": f"{tuning.shrinkage:.3g}",
         "attribute weights": f"{powers[0]:.2f} to {powers[-1]:.2f}",
         "weights of the fits": _weights(tuning.blend),

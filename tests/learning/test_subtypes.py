@@ -6,21 +6,23 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.metrics import log_loss
 
 from banlearn import BanlearnError, TunedBANClassifier, load
 from banlearn.data.attributes import Categories
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
-from banlearn.inference.engine import collect
+from banlearn.inference.engine import collect, family_marginals
 from banlearn.inference.evidence import Evidence
 from banlearn.learning.tuning.sample import Sample
-from banlearn.learning.tuning.subtypes import fine_tuning, teacher, training
+from banlearn.learning.tuning.subtypes import sharing, teacher, training
+from banlearn.learning.tuning.subtypes.passes import passes_through
 from banlearn.learning.tuning.subtypes.synthetic import synthetic_rows
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis
 from tests.networks import given as with_findings
 from tests.networks import random_network, summed_to, whole_joint
-from tests.support import DATA, load_data, parity_table, run, seeds, with_gaps
+from tests.support import DATA, parity_table, run, seeds, with_gaps
 
 
 def echoes(rows, seed):
@@ -60,12 +62,17 @@ def test_a_small_table_pays_for_no_teacher(monkeypatch):
     assert TunedBANClassifier().fit(*parity_table(rows=900)).tuning_.teacher == {}
 
 
-def test_a_hidden_cell_is_summed_out_where_gaps_have_a_level():
+@pytest.mark.parametrize("has_pattern", [False, True])
+def test_a_hidden_cell_is_summed_out_where_gaps_have_a_level(has_pattern):
     """Two tests are ordered mostly for the ill, so that their gaps are good news. An unasked test is no news."""
-    X, y = echoes(900, 0)
-    X = X[["r0", "r1", "r2"]].mask(np.random.default_rng(1).random((900, 3)) < np.outer(0.85 - 0.75 * y, [0, 1, 1]))
-    clf = TunedBANClassifier(subtypes=4).fit(X, y)
-    assert "(missing)" in clf.probability_table("r1")
+    rng, rows = np.random.default_rng(1), 5000 if has_pattern else 900
+    X, y = echoes(rows, 0)
+    X = X[["r0", "r1", "r2"]].mask(rng.random((rows, 3)) < np.outer(0.85 - 0.75 * y, [0, 1, 1]))
+    if has_pattern:
+        a, b, flipped = rng.random((3, rows)) < [[0.5], [0.5], [0.2]]
+        X = X.assign(a=a, b=b, c=a ^ b ^ y ^ flipped)
+    clf = TunedBANClassifier(subtypes="auto" if has_pattern else 4).fit(X, y)
+    assert "(missing)" in clf.probability_table("r1") and bool(clf.tuning_.teacher) == has_pattern
     assert clf.query({"r0": "yes"})[True] == pytest.approx(y[X.r0 == "yes"].mean(), abs=0.04)
 
 
@@ -114,23 +121,44 @@ def test_a_table_of_rules_beats_guessing_with_cells_hidden_only_by_its_own_train
     clf = TunedBANClassifier().fit(X[~tested], y[~tested])
     assert excess_over_guessing(clf) < 0
     assert clf.score(X[tested], y[tested]) > 0.85
-    monkeypatch.setattr(fine_tuning, "FOR_RULES", ())
+    monkeypatch.setattr(sharing, "OVERCONFIDENT", np.inf)
     assert excess_over_guessing(TunedBANClassifier().fit(X[~tested], y[~tested])) > 0
 
 
-def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_right(monkeypatch):
-    X, y = load_data("soybean-large")
-    kept = y.isin(["phytophthora-rot", "brown-spot", "anthracnose", "bacterial-blight"])
-    X, y = X[kept].iloc[:, ::2], y[kept]
-    clf = TunedBANClassifier(missing="level").fit(X, y)
-    errors = []
-    for name, value in X.mode().iloc[0].items():
-        rates = y[X[name] == value].value_counts(normalize=True)
-        errors.append(clf.query({name: value}).sub(rates, fill_value=0).abs().max())
-    assert np.mean(errors) < 0.06
-    monkeypatch.setattr(fine_tuning, "QUERY_COST", -1)
-    without, blanked = TunedBANClassifier(missing="level").fit(X, y), with_gaps(X, 0.6)
-    assert log_loss(y, clf.predict_proba(blanked)) < log_loss(y, without.predict_proba(blanked))
+def loans(rows, seed, has_pattern):
+    """Those who hide their income mostly default, so its gaps get a level."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 6)).round(1), columns=["income", *"abcde"])
+    hides = rng.random(rows) < 0.08
+    odds = -1.5 + 3 * hides + X.a + X.b / 2 - X.income / 2 * ~hides + 2 * has_pattern * np.sign(X.c * X.d * X.e)
+    return X.assign(income=X.income.mask(hides)), rng.logistic(size=rows) < odds
+
+
+@pytest.mark.parametrize("has_pattern", [False, True])
+def test_mostly_empty_rows_stay_near_guessing_where_gaps_have_a_level(has_pattern):
+    X, y = loans(4000, 0, has_pattern)
+    clf = TunedBANClassifier().fit(X, y)
+    assert "(missing)" in clf.probability_table("income")
+    new, truth = loans(4000, 1, has_pattern)
+    guessing = log_loss(truth, np.full(len(truth), y.mean()))
+    blanked = with_gaps(new, 0.85)
+    assert log_loss(truth, clf.predict_proba(blanked)) < 1.05 * guessing
+    assert log_loss(truth, TunedBANClassifier(subtypes=1).fit(X, y).predict_proba(blanked)) > 1.3 * guessing
+    hiders = new.income.isna()
+    assert clf.predict_proba(new)[hiders, 1].mean() == pytest.approx(truth[hiders].mean(), abs=0.1)
+
+
+def test_a_taught_model_has_no_arcs_but_the_required_ones():
+    clf, X, y = fitted("patterns")
+    assert not clf.structure_.arcs and not clf.tuning_.interactions
+    X = X.assign(echo=np.where(np.random.default_rng(0).random(len(X)) < 0.9, X.iloc[:, 0], X.iloc[::-1, 0]))
+    arc = X.columns[0], "echo"
+    clf = TunedBANClassifier(required_arcs=[arc]).fit(X, y)
+    assert clf.tuning_.teacher and list(clf.structure_.arcs) == [arc]
+    network = clf.model_.network
+    joint = np.tensordot(np.exp(network.log_prior), family_marginals(network)[-1])
+    shares = pd.crosstab(X[arc[0]], X.echo, normalize=True).to_numpy()
+    np.testing.assert_allclose(np.sort(joint, None), np.sort(shares, None), atol=0.01)
 
 
 @both_kinds
@@ -199,39 +227,34 @@ def random_sample(rng, n_levels, n_classes, n_rows):
 
 
 @settings(max_examples=15)
-@given(seeds, st.sampled_from([training.WholeRows, training.HiddenCells]))
-def test_each_terms_gradient_is_the_slope_of_its_loss_by_brute_force(seed, Term):
+@given(seeds, st.sampled_from([0, 1]))
+def test_the_gradient_is_the_slope_of_the_objective_by_brute_force(seed, most_parents):
     rng = np.random.default_rng(seed)
-    plain = random_network(rng, [2, 3, 4], 2, most_parents=1)
+    plain = random_network(rng, [2, 3, 4], 2, most_parents=most_parents)
     sample = random_sample(rng, [2, 3, 4], 2, 30)
-    basis = TiltBasis(sample, 2, untilted=[0])
-    point, direction = (basis.stacked(basis.random_tilts(2, 3, rng)) for _ in range(2))
-    examples = training.Examples(sample.rows, rng.dirichlet([1, 1], 30).T)
-    schedule = training.Schedule(1, dropout=0, hidden_weight=1, generative_weight=0.5)
-    term = Term(plain.with_tilts(basis.tilts(point)), basis, examples, schedule, rng)
-    [batch] = term.minibatches
-    codes = np.array(sample.rows.codes)[:, batch]
-    term.rng = np.random.default_rng(0)
-    if Term is training.HiddenCells:
-        replay = np.random.default_rng(0)
-        kept_shares = np.where(np.arange(len(batch)) % 3, replay.random(len(batch)), 1 / 3)
-        codes = examples.hidden_codes(batch, kept_shares, replay)
-        codes[:, 0] = -1
+    basis = TiltBasis(sample, untilted=[0])
+    point, direction = (basis.matrix @ rng.normal(0, 0.1, (basis.matrix.shape[1], 6)) for _ in range(2))
+    point, direction = point.reshape(-1, 2, 3), direction.reshape(-1, 2, 3)
+    schedule = training.Schedule(1, n_whole=5, n_hidden=8, hidden_weight=0.4, generative_share=0.5, temperature=2)
+    examples = training.Examples(sample.rows, rng.normal(size=(2, 30)))
+    [(codes, targets)] = examples.minibatches(schedule, rng)
 
     def loss(step):
-        joint = whole_joint(plain.with_tilts(basis.tilts(point + np.float64(step) * direction)))
-        by_class = np.array([summed_to(with_findings(joint, levels), []).sum(1) for levels in codes.T]).T / joint.sum()
-        conditional = -(examples.targets[:, batch] * np.log(by_class / by_class.sum(0))).sum(0).mean()
-        return conditional - (0.5 * np.log(by_class.sum(0)).mean() if Term is training.HiddenCells else 0)
+        joint = whole_joint(plain.with_tilts(basis.tilts(point + step * direction)))
+        logs = np.log([summed_to(with_findings(joint, levels), []).sum(1) / joint.sum() for levels in codes]).T
+        whole = -(softmax(targets[:, :5] / 2, 0) * log_softmax(logs[:, :5] / 2, 0)).sum(0).mean()
+        hidden = -(softmax(targets[:, 5:], 0) * log_softmax(logs[:, 5:], 0)).sum(0).mean()
+        return 2 * whole + 0.4 * (hidden - 0.5 * logsumexp(logs[:, 5::2], 0).mean())
 
-    slope = np.vdot(term.gradient(point, 0), direction)
+    joint, backward = passes_through(plain, basis)(point.astype(np.float32), codes)
+    slope = np.vdot(backward(training.Objective(schedule).slopes(joint, targets)), direction)
     assert slope == pytest.approx((loss(1e-4) - loss(-1e-4)) / 2e-4, abs=1e-4)
 
 
 def test_synthetic_rows_are_new_and_stay_near_the_real_ones():
     sample = random_sample(np.random.default_rng(0), [30] * 4, 2, 600)
     sample.rows.codes[1][:] = sample.rows.codes[0]
-    made = np.array(synthetic_rows(sample, 2000, np.random.default_rng(0)).codes)
+    made = np.array(synthetic_rows(sample, np.random.default_rng(0)).codes)
     real = set(zip(*sample.rows.codes, strict=True))
     assert np.mean([row not in real for row in zip(*made, strict=True)]) > 0.5
     assert np.corrcoef(made)[0, 1] > 0.9

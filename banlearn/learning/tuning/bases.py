@@ -5,8 +5,10 @@ strength. A basis has a row per level and a last row of zeros, for a gap.
 """
 
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
+from scipy import sparse
 
 from banlearn.data.attributes import Attribute, Bins
 from banlearn.data.cells import LARGEST
@@ -16,6 +18,7 @@ MOST_DENSE_LEVELS = 12  # A column of categories with more gets a sparse feature
 MOST_ORDERED_LEVELS = 512  # Finding the components takes cubic time.
 FEWEST_ORDERED_LEVELS = 3  # Two levels have no shape.
 LEVEL_VARIANCE = 2.0  # This is the prior variance of a category's entry.
+MOST_RAMPS = 16
 OUTLIER_DEVIATIONS = 4  # A line goes no further than this from the mean.
 NEGLIGIBLE_SHARE = 1e-4  # A component with this share of the first one's variance is dropped.
 
@@ -46,13 +49,17 @@ class Axis:
     def of(cls, attribute: Attribute, shares: np.ndarray) -> "Axis":
         return cls(shares, _places(attribute))
 
-    @property
-    def is_sparse(self) -> bool:
-        return self.places is None and len(self.shares) > MOST_DENSE_LEVELS
+    def main_basis(self, shape: Shape | None) -> np.ndarray | sparse.csr_array:
+        """For the attribute's own effect, in which each of many categories has a feature."""
+        size = len(self.shares)
+        if self.places is None and size > MOST_DENSE_LEVELS:
+            return sqrt(LEVEL_VARIANCE) * sparse.eye_array(size + 1, size, dtype=np.float32, format="csr")
+        return self.basis(shape)
 
-    def basis(self, shape: Shape) -> np.ndarray:
+    def basis(self, shape: Shape | None) -> np.ndarray:
+        """Without a shape, an ordered attribute has ramps, which suit sharp steps."""
         if self.places is not None:
-            basis = _components(self._covariance(self.places, shape), self.shares)[:, : shape.components]
+            basis = self._curves(self.places, shape) if shape else self._ramps(len(self.places))
         else:  # The commonest levels stand alone, and any others together.
             ranks = np.argsort(np.argsort(-self.shares, kind="stable"))
             groups = np.minimum(ranks, MOST_DENSE_LEVELS - 1)
@@ -60,7 +67,20 @@ class Axis:
             basis = _components(LEVEL_VARIANCE * np.eye(len(shares)), shares)[groups]
         return np.vstack([basis, np.zeros(basis.shape[1])]).astype(np.float32)
 
-    def _covariance(self, places: np.ndarray, shape: Shape) -> np.ndarray:
+    def _ramps(self, size: int) -> np.ndarray:
+        """Each rises from 0 to 1 over its own stretch of the first `size` levels."""
+        shares = self.shares[:size]
+        places = np.linspace(0, 1, size)
+        if size - 1 > MOST_RAMPS:  # The ramps' ends lie halfway between equal steps and equal shares of the rows.
+            ranks = np.cumsum(shares) - shares / 2
+            places = (places + (ranks - ranks[0]) / (ranks[-1] - ranks[0])) / 2
+        count = min(MOST_RAMPS, size - 1)
+        ramps = np.clip(places[:, None] * count - np.arange(count), 0, 1)
+        # A level for gaps, or for pooled values, is an average one with a feature of its own.
+        others = np.tile(np.average(ramps, axis=0, weights=shares), (len(self.shares) - size, 1))
+        return np.hstack([np.vstack([ramps, others]), np.eye(len(self.shares))[:, size:]])
+
+    def _curves(self, places: np.ndarray, shape: Shape) -> np.ndarray:
         size = len(places)
         shares = self.shares[:size] / self.shares[:size].sum()
 
@@ -78,7 +98,7 @@ class Axis:
             + shape.smooth * np.exp(-(distance**2) / 2)
             + shape.rough * np.exp(-distance)
         )
-        return covariance
+        return _components(covariance, self.shares)[:, : shape.components]
 
 
 def axes_of(sample: Sample) -> list[Axis]:

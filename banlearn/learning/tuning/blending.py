@@ -1,5 +1,7 @@
 """Add up several fits, which gives the steadiness of an ensemble and is still one scorecard."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize
 
@@ -7,7 +9,7 @@ from banlearn.data.rows import Rows
 from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.sample import cross_entropy
-from banlearn.learning.tuning.scorecard import Fit, scaled
+from banlearn.learning.tuning.scorecard import Fit
 
 PULL = 100.0  # The shares stay near their usual values, since a few held-out rows judge them roughly.
 
@@ -30,15 +32,15 @@ def blend_shares(
     return dict(zip(scores, found.x.tolist(), strict=True))
 
 
+def blended_scores(scores: dict[str, np.ndarray], shares: dict[str, float], log_prior: np.ndarray) -> np.ndarray:
+    """The prior, plus each member's share of what its scores[c, n] add to the prior."""
+    return log_prior[:, None] + sum(shares[name] * (scores[name] - log_prior[:, None]) for name in scores)
+
+
 def blended(fits: dict[str, Fit], shares: dict[str, float], log_prior: np.ndarray) -> Fit:
-    """The prior, plus each fit's share of what it adds to the prior. The first fit has every arc."""
-    rest = (1 - sum(shares.values())) * log_prior[:, None]
-
-    def added(cards: list[Network]) -> Network:
-        first, *others = map(scaled, cards, shares.values())
-        prior = sum((card.prior for card in others), first.prior + Factor((), rest))
-        tables = [sum((card.tables[i] for card in others), table) for i, table in enumerate(first.tables)]
-        return Network(first.dag, prior, tables)
-
-    scores = rest + sum(shares[name] * fit.held_out_scores for name, fit in fits.items())
-    return Fit(added([fit.card for fit in fits.values()]), added([fit.held_out_card for fit in fits.values()]), scores)
+    """The scorecard that gives the fits' blended scores. The first fit has every arc."""
+    scaled = [[replace(each, logs=shares[name] * each.logs) for each in fit.card.factors] for name, fit in fits.items()]
+    *tables, prior = (sum(others, first) for first, *others in zip(*scaled, strict=True))
+    prior += Factor((), (1 - sum(shares.values())) * log_prior[:, None])
+    scores = blended_scores({name: fit.held_out_scores for name, fit in fits.items()}, shares, log_prior)
+    return Fit(Network(next(iter(fits.values())).card.dag, prior, tables), scores)

@@ -35,20 +35,17 @@ def fit_counts(whole: Sample, sample: Sample, dag: Dag) -> CountedFit:
     for i, parents in enumerate(dag.parents):
         logs, terms[i] = _log_tables(counted, judged, parents, i)
         tables.append(logs)
-    powers, offsets, held_out_scores = _fit_powers(terms, sample)
-
-    def card(k: int) -> Network:
-        factors = []
-        for i, logs in enumerate(tables):
-            cells = np.ix_(*(level_maps[member] for member in dag.family(i)))
-            factors.append(Factor(dag.family(i), powers[i] * logs[:, None, *cells, k]))
-        return Network(dag, Factor((), (sample.log_prior + offsets)[:, None]), factors)
-
-    return CountedFit(card(-1), card(0), held_out_scores, powers)
+    powers, held_out_scores = _fit_powers(terms, sample)
+    factors = []
+    for i, logs in enumerate(tables):
+        cells = np.ix_(*(level_maps[member] for member in dag.family(i)))
+        factors.append(Factor(dag.family(i), powers[i] * logs[:, None, *cells]))
+    card = Network(dag, Factor((), sample.log_prior[:, None]), factors)
+    return CountedFit(card, held_out_scores, powers)
 
 
 def _log_tables(whole: Sample, sample: Sample, parents: tuple[int, ...], i: int) -> tuple[np.ndarray, np.ndarray]:
-    """logs[c, *the family's levels, k] without fold k and last from all rows, and the validation rows' terms[c, n].
+    """logs[c, *the family's levels] from all rows, and each validation row's terms[c, n] from the other folds.
 
     A gap has no term, and the child of a gap has naive Bayes's.
     """
@@ -62,7 +59,7 @@ def _log_tables(whole: Sample, sample: Sample, parents: tuple[int, ...], i: int)
         logs = _centred_logs(hierarchical(_fold_counts(whole, parents, i, sample.n_validated), naive, peers))
         above = codes[parent][sample.validation]
         terms = np.where(above >= 0, logs[:, above, own, folds], terms)
-    return logs, terms * (own >= 0)
+    return logs[..., -1], terms * (own >= 0)
 
 
 def _fold_counts(sample: Sample, parents: tuple[int, ...], i: int, n_folds: int) -> np.ndarray:
@@ -79,25 +76,22 @@ def _centred_logs(tables: np.ndarray) -> np.ndarray:
     return logs - logs.mean(0)
 
 
-def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A power per attribute and an offset per class, and the scores that they give to the validation rows."""
+def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """A power per attribute, and the scores that they give to the validation rows."""
     size, n_classes, n_rows = terms.shape
     flat = terms.reshape(size, n_classes * n_rows)
     labels = sample.rows.labels[sample.validation]
     weights = sample.weights[sample.validation]
-    offset_ridge = n_classes / 2  # Loose offsets for many classes would learn the validation rows' labels.
 
-    def scores(powers: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        return (powers.astype(np.float32) @ flat).reshape(n_classes, n_rows) + (sample.log_prior + offsets)[:, None]
+    def scores(powers: np.ndarray) -> np.ndarray:
+        return (powers.astype(np.float32) @ flat).reshape(n_classes, n_rows) + sample.log_prior[:, None]
 
-    def objective(unknowns: np.ndarray) -> tuple[float, np.ndarray]:
-        powers, offsets = np.split(unknowns, [size])
-        loss, residuals = cross_entropy(scores(powers, offsets), labels, weights)
-        pull = PULL_TO_MEAN * (powers - powers.sum() / max(size, 1)) + PULL_TO_ZERO * powers
-        gradient = np.r_[flat @ residuals.ravel().astype(np.float32) + pull, residuals.sum(1) + offset_ridge * offsets]
-        return loss + (pull @ powers + offset_ridge * offsets @ offsets) / 2, gradient
+    def objective(powers: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, residuals = cross_entropy(scores(powers), labels, weights)
+        pull = PULL_TO_MEAN * (powers - powers.mean()) + PULL_TO_ZERO * powers
+        return loss + pull @ powers / 2, flat @ residuals.ravel().astype(np.float32) + pull
 
-    start = np.r_[np.full(size, 0.5), np.zeros(n_classes)]
-    bounds = [(0, None)] * size + [(None, None)] * n_classes
-    powers, offsets = np.split(minimize(objective, start, jac=True, bounds=bounds, options=SOLVER).x, [size])
-    return powers, offsets, scores(powers, offsets)
+    powers = np.full(size, 0.5)
+    if size:
+        powers = minimize(objective, powers, jac=True, bounds=[(0, None)] * size, options=SOLVER).x
+    return powers, scores(powers)

@@ -13,7 +13,7 @@ from banlearn.data.rows import Rows
 from banlearn.graph import Arc, Dag
 from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
-from banlearn.learning.tuning.bases import LEVEL_VARIANCE, Axis, Shape
+from banlearn.learning.tuning.bases import Axis, Shape
 
 GAP_RIDGE = 3.0  # This steadies a gap's estimate where few rows have both values.
 CONSTANT = 30.0  # The first feature is this large so that the ridge hardly holds its coefficient.
@@ -48,7 +48,7 @@ class Term:
 
 
 def main_terms(axes: list[Axis], shape: Shape) -> list[Term]:
-    return [Term((i,), [_indicators(axis) if axis.is_sparse else axis.basis(shape)]) for i, axis in enumerate(axes)]
+    return [Term((i,), [axis.main_basis(shape)]) for i, axis in enumerate(axes)]
 
 
 class Features:
@@ -114,9 +114,3 @@ class Features:
         in_order = [tables[i] for i in range(len(tables))]
         prior = Factor((), (log_prior + CONSTANT * coefficients[:, 0])[:, None])
         return Network(Dag(tuple(table.variables[:-1] for table in in_order)), prior, in_order)
-
-
-def _indicators(axis: Axis) -> sparse.csr_array:
-    """A basis with a feature for each level."""
-    size = len(axis.shares)
-    return np.float32(np.sqrt(LEVEL_VARIANCE)) * sparse.eye_array(size + 1, size, dtype=np.float32, format="csr")

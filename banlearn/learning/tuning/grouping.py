@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.vq import vq
+from threadpoolctl import threadpool_limits
 
 from banlearn.data.attributes import Categories
 from banlearn.data.codes import GAP, code_type
@@ -67,28 +68,12 @@ def class_shares(n: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarra
     return (n + strength * prior[:, None]) / (n.sum(0) + strength)
 
 
-def longest_axis(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Where each point lies along their first principal component."""
-    offsets = points - np.average(points, axis=0, weights=weights)
-    return offsets @ np.linalg.eigh(offsets.T * weights @ offsets).eigenvectors[:, -1]
-
-
 def _centres(points: np.ndarray, weights: np.ndarray, most: int) -> np.ndarray:
-    """Split the most scattered group across its longest axis until there are enough. Sorted by the first coordinate."""
+    """The centres of up to so many groups of the points, sorted by their first coordinate."""
+    from sklearn.cluster import KMeans  # It is slow to import, and most tables don't need it.
 
-    def centre(members: np.ndarray) -> np.ndarray:
-        return np.average(points[members], axis=0, weights=weights[members])
-
-    def scatter(members: np.ndarray) -> float:
-        return float(weights[members] @ ((points[members] - centre(members)) ** 2).sum(1))
-
-    groups = [np.flatnonzero(weights)]
-    scatters = [scatter(groups[0])]
-    while len(groups) < most and not np.isclose(max(scatters), 0):
-        k = int(np.argmax(scatters))
-        members = groups[k]
-        beyond = longest_axis(points[members], weights[members]) > 0
-        groups[k : k + 1] = members[beyond], members[~beyond]
-        scatters[k : k + 1] = map(scatter, groups[k : k + 2])
-    centres = np.array([*map(centre, groups)])
+    distinct, places = np.unique(points.round(6), axis=0, return_inverse=True)
+    clusters = KMeans(min(most, len(distinct)), n_init=1, random_state=0)
+    with threadpool_limits(1, "openmp"):  # With one thread, the sums don't depend on the number of cores.
+        centres = clusters.fit(distinct, sample_weight=np.bincount(places.ravel(), weights)).cluster_centers_
     return centres[np.argsort(centres[:, 0])]

@@ -36,12 +36,17 @@ def counted_network(schema: Schema, rows: Rows, dag: Dag) -> Network:
 
 
 def as_network(card: Network, counted: Network) -> Network:
-    """The card's network whose marginals are closest to those of `counted`, which was estimated from the counts."""
+    """The card's network on the arcs of `counted`, with marginals like its, which were estimated from the counts.
+
+    Subtypes without arcs have learnt marginals that suit their answers, and keep them.
+    """
     tables = [
-        Factor(table.variables, table.logs - table.logs.mean(CLASS) + log(shares / shares.sum(-1, keepdims=True)))
-        for table, shares in zip(card.tables, _family_shares(counted), strict=True)
+        Factor(family.variables, log(shares / shares.sum(-1, keepdims=True))[None, None])
+        + replace(table, logs=table.logs - table.logs.mean(CLASS))
+        for table, family, shares in zip(card.tables, counted.tables, _family_shares(counted), strict=True)
     ]
-    return matched(replace(card, tables=tables), counted, counted)
+    network = replace(card, dag=counted.dag, tables=tables)
+    return matched(network, network if card.tilts and not counted.dag.arcs else counted, counted)
 
 
 def matched(network: Network, like: Network, counted: Network) -> Network:

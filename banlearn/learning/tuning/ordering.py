@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from pandas.util import hash_array
 
 from banlearn.data.attributes import Attribute, Categories
 from banlearn.data.codes import recode
@@ -107,18 +108,11 @@ def _marks(columns: list[np.ndarray], n_free: list[int], n_levels: list[int]) ->
     for free, size in zip(n_free, n_levels, strict=True):
         places = np.arange(1, size + 2, dtype=np.uint64)
         places[:free] = 0
-        marks.append(_scrambled(places + np.uint64(size << 32)))
-    marks[-1] = _scrambled(marks[-1])  # Now the class can't pass for an attribute.
+        marks.append(hash_array(places + np.uint64(size << 32)))
+    marks[-1] = hash_array(marks[-1])  # Now the class can't pass for an attribute.
     for _ in range(ROUNDS):
-        row_marks = _scrambled(reduce(np.add, map(np.take, marks, columns)))
+        row_marks = hash_array(reduce(np.add, map(np.take, marks, columns)))
         for mark, codes in zip(marks, columns, strict=True):
             np.add.at(mark, codes, row_marks)
-        marks = [_scrambled(mark) for mark in marks]
+        marks = [hash_array(mark) for mark in marks]
     return marks
-
-
-def _scrambled(keys: np.ndarray) -> np.ndarray:
-    """SplitMix64's last step, in which every bit of a key changes about half of the result's."""
-    keys = (keys ^ keys >> 30) * 0xBF58476D1CE4E5B9
-    keys = (keys ^ keys >> 27) * 0x94D049BB133111EB
-    return keys ^ keys >> 31

@@ -55,10 +55,8 @@ def fit_ridge(terms: list[Term], sample: Sample, arcs: Sequence[Arc] = ()) -> Ri
         curvature = np.average((probabilities * (1 - probabilities)).mean(0), weights=sample.weights) + 1e-5
         ridge /= RIDGE_STEP
     coefficients, held_out, ridge, in_sample = best
-    by_fit = problem.by_class(coefficients)
-    card = problem.features.scorecard(by_fit[-1], sample.log_prior)
-    held_out_card = problem.features.scorecard(by_fit[0], sample.log_prior)
-    return RidgeFit(card, held_out_card, held_out, ridge, in_sample)
+    card = problem.features.scorecard(problem.by_class(coefficients)[-1], sample.log_prior)
+    return RidgeFit(card, held_out, ridge, in_sample)
 
 
 def _least_ridges(squares: np.ndarray, fourth_powers: np.ndarray) -> np.ndarray:

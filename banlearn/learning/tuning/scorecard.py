@@ -1,7 +1,7 @@
 """A scorecard is a `Network` whose tables are not normalised: a class's score is the sum of a row's entries."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -9,32 +9,35 @@ from scipy.special import log_softmax
 
 from banlearn.counting.families import family_counts
 from banlearn.data.rows import Rows
+from banlearn.graph import Dag
+from banlearn.inference.engine import collect
+from banlearn.inference.evidence import Evidence
 from banlearn.inference.factors import SUBTYPE, Factor, log_sum
 from banlearn.inference.network import Network
-from banlearn.learning.tuning.sample import level_shares
+from banlearn.learning.tuning.sample import Sample, level_shares
 
 Sizes = Callable[[tuple[int, ...]], np.ndarray]  # It counts the rows in each cell of a table of those attributes.
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One method's scorecard, fitted to all rows, and its held-out fit, which has not seen fold 0.
-
-    held_out_scores[c, k] scores each validation row without its own fold.
-    """
+    """One method's scorecard, fitted to all rows. held_out_scores[c, k] scores each validation row without its fold."""
 
     card: Network
-    held_out_card: Network
     held_out_scores: np.ndarray
 
-    def changed(self, change: Callable[[Network], Network]) -> "Fit":
-        return Fit(change(self.card), change(self.held_out_card), self.held_out_scores)
+
+def uninformed(sample: Sample) -> Network:
+    """The network in which each attribute has its own shares, whatever the class and the other attributes."""
+    rows = sample.rows
+    tables = [np.tile(level_shares(rows, i), (rows.n_classes, 1)) for i in range(len(rows.codes))]
+    return Network.of_probabilities(Dag.without_arcs(len(tables)), np.exp(sample.log_prior), tables)
 
 
-def scaled(card: Network, scale: float, but: Collection[int] = ()) -> Network:
-    """With its prior and tables multiplied by the scale, but for the tables of those attributes."""
-    tables = [table if i in but else replace(table, logs=scale * table.logs) for i, table in enumerate(card.tables)]
-    return replace(card, prior=replace(card.prior, logs=scale * card.prior.logs), tables=tables)
+def exact_scores(network: Network, rows: Rows) -> np.ndarray:
+    """scores[c, n], with the gaps summed out."""
+    runs = Evidence(rows.codes, len(rows)).runs(network)
+    return np.hstack([log_sum(collect(network, run), SUBTYPE)[:, 0] for _, run in runs])
 
 
 def class_scores(card: Network, rows: Rows) -> np.ndarray:

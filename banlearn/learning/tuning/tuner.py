@@ -4,22 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from banlearn.graph import Dag
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.arcs import ChosenArcs, choose_arcs, pair_terms, relevance
 from banlearn.learning.tuning.bases import CURVE, LINE, SURFACE, axes_of
 from banlearn.learning.tuning.blending import blend_shares, blended
 from banlearn.learning.tuning.counted import fit_counts
 from banlearn.learning.tuning.features import main_terms
-from banlearn.learning.tuning.merging import fewest_bins
+from banlearn.learning.tuning.merging import averaged, fewest_bins
 from banlearn.learning.tuning.monotonic import Directions, monotonic, warn_of_reversals
-from banlearn.learning.tuning.normalising import counted_network
+from banlearn.learning.tuning.normalising import as_network, counted_network, matched
 from banlearn.learning.tuning.preparing import affordable
 from banlearn.learning.tuning.pruning import arc_worth, pruned
 from banlearn.learning.tuning.ridge import fit_ridge
 from banlearn.learning.tuning.sample import Sample
 from banlearn.learning.tuning.scorecard import Fit, sizes_in
-from banlearn.learning.tuning.subtypes.distillation import Student
-from banlearn.learning.tuning.subtypes.fine_tuning import fine_tuned
+from banlearn.learning.tuning.subtypes.distillation import MANY, Subtypes, distilled
+from banlearn.learning.tuning.subtypes.sharing import for_few_findings
+from banlearn.learning.tuning.subtypes.teacher import find_teacher
 from banlearn.progress import report
 from banlearn.search.constraints import Constraints
 
@@ -28,6 +30,7 @@ USUAL_SHARES = {"counts": 0.2, "lines": 0.2, "curves": 0.6}
 # Merging bins and pruning may each cost this share of the loss, and merging this many nats over the table as well.
 TOLERANCE = 0.002
 MERGING_NATS = 0.5
+STUDENT_TOLERANCE = 0.0005  # A model that a teacher has taught has no scorecard to keep short.
 JUDGED_ROWS = 4_000  # So many rows are enough to measure those costs.
 
 
@@ -68,28 +71,38 @@ def tune(
     sample = affordable(whole, rng)
     scored = _fit_scorecard(whole, sample, constraints)
     loss = sample.validation_loss(scored.blend.held_out_scores)
-    plain = scored.blend.changed(lambda card: monotonic(card, directions, whole))
-    warn_of_reversals(scored.blend.card, plain.card, directions, whole)
+    card = monotonic(scored.blend.card, directions, whole)
+    warn_of_reversals(scored.blend.card, card, directions, whole)
 
-    student = Student.of(plain.card, sample, directions, n_subtypes, rng).taught(plain, rng)
-    if student.teacher is not None:
-        loss *= 1 - student.teacher.gain
+    subtypes = Subtypes.of(card, sample, directions, n_subtypes)
+    teacher = find_teacher(sample, replace(scored.blend, card=card), min(MANY, subtypes.limit), rng)
+    if teacher:
+        card = distilled(teacher, card, sample, subtypes, rng)
+        loss *= 1 - teacher.gain
 
     report("Merging bins", 0.8)
-    judged = student.sample.at_most(JUDGED_ROWS, rng)
+    judged = sample.at_most(JUDGED_ROWS, rng)
+    tolerance = loss * (STUDENT_TOLERANCE if teacher else TOLERANCE)
     if merge_bins:
         sizes = sizes_in(whole.rows)
-        tolerance = TOLERANCE * loss + MERGING_NATS / sample.weights.sum()
-        level_maps = fewest_bins(student.card, whole.schema.attributes, judged.rows, sizes, tolerance)
-        student, whole, judged = student.merged(level_maps, sizes), whole.merged(level_maps), judged.merged(level_maps)
+        allowed = tolerance + MERGING_NATS / sample.weights.sum()
+        level_maps = fewest_bins(card, whole.schema.attributes, judged.rows, sizes, allowed)
+        card = averaged(card, level_maps, sizes)
+        whole, sample, judged = (each.merged(level_maps) for each in (whole, sample, judged))
     sizes = sizes_in(whole.rows)
-    if student.teacher is None:  # A model with patterns has no scorecard to keep short.
-        student = replace(student, card=pruned(student.card, judged.rows, sizes, TOLERANCE * loss))
 
     report("Fitting to rows with cells hidden", 0.85)
-    network = fine_tuned(student, counted_network(whole.schema, whole.rows, plain.card.dag), rng)
-    worth = arc_worth(network.for_complete_rows, judged.rows, sizes)
-    return Tuned(network, whole, scored, student.teacher.shares if student.teacher else {}, worth, loss)
+    if not teacher:
+        counted = counted_network(whole.schema, whole.rows, card.dag)
+        plain = as_network(pruned(card, judged.rows, sizes, tolerance), counted)
+        found = for_few_findings(plain, sample, subtypes, rng)
+        if isinstance(found, Network):
+            network = matched(found, found, counted) if found.tilts else found
+            return Tuned(network, whole, scored, {}, arc_worth(plain, judged.rows, sizes), loss)
+        teacher, card = found, distilled(found, card, sample, subtypes, rng)
+    required = Dag.of_arcs(constraints.required, whole.schema.names)
+    network = as_network(card, counted_network(whole.schema, whole.rows, required))
+    return Tuned(network, whole, scored, teacher.shares, np.zeros(len(required)), loss)
 
 
 def _fit_scorecard(whole: Sample, sample: Sample, constraints: Constraints) -> Scored:

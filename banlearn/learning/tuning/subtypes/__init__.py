@@ -1,1 +1,1 @@
-"""The hidden node. `distillation` teaches it patterns, and `fine_tuning` mends the answers on few findings."""
+"""The hidden node. `distillation` gives each class subtypes of its own, and `sharing` gives all classes the same."""

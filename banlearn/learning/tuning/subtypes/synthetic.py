@@ -7,15 +7,15 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from banlearn.data.rows import Rows
-from banlearn.learning.tuning.grouping import class_shares, longest_axis
+from banlearn.learning.tuning.grouping import class_shares
 from banlearn.learning.tuning.sample import Sample, level_shares
 
 ROWS_PER_REAL_ROW = 8  # More would mostly repeat each other.
-MOST_ROWS = 90_000  # With the real ones, these are as many rows as the student can learn from.
+MOST_ROWS = 70_000  # With the real ones, these are as many rows as the teacher has time to label.
+MOST_TARGETS = 2**20  # This bounds rows × classes, and so the memory.
+WEIGHT = 1 / 3  # A synthetic row weighs this share of its original, since new rows are more like the real ones.
 SWAPPED_SHARES = (0.15, 0.5)  # A synthetic row takes between these shares of its cells from a neighbour.
-MOST_CANDIDATES = (
-    500  # The neighbour is the nearest of so many rows, which are drawn afresh for as many synthetic ones.
-)
+MOST_CANDIDATES = 500  # The neighbour is the nearest of so many rows, which are drawn afresh for as many new ones.
 ROWS_PER_CANDIDATE = 20  # A short table gets fewer candidates, or the nearest would too often be the row itself.
 PRIOR_ROWS = 10  # So many rows of the overall class shares steady the rank of a rare category.
 
@@ -35,7 +35,9 @@ class Ranks:
             order = np.arange(len(shares))
             if not attribute.n_ordered:
                 points = np.sqrt(class_shares(training.counts_by_class(i), np.exp(sample.log_prior), PRIOR_ROWS)).T
-                order = np.argsort(longest_axis(points, shares), kind="stable")
+                offsets = points - shares @ points
+                longest_axis = np.linalg.eigh(offsets.T * shares @ offsets).eigenvectors[:, -1]
+                order = np.argsort(offsets @ longest_axis, kind="stable")
             ranks = np.zeros(len(shares) + 1, np.float32)
             ranks[order] = np.cumsum(shares[order]) - shares[order] / 2
             by_level.append(ranks)
@@ -46,10 +48,11 @@ class Ranks:
         return np.column_stack([ranks[codes] for ranks, codes in zip(self.by_level, rows.codes, strict=True)])
 
 
-def synthetic_rows(sample: Sample, most: int, rng: np.random.Generator) -> Rows:
+def synthetic_rows(sample: Sample, rng: np.random.Generator) -> Rows:
     """Real rows with some cells from a neighbour, as in MUNGE (Bucilă and others, 2006). Their labels mean nothing."""
     places = Ranks.of(sample.rows, sample)(sample.rows)
-    size = max(min(ROWS_PER_REAL_ROW * len(places), min(MOST_ROWS, most) - len(places)), 1)
+    room = min(MOST_ROWS, MOST_TARGETS // sample.rows.n_classes) - len(places)
+    size = max(min(ROWS_PER_REAL_ROW * len(places), room), 1)
     originals = rng.integers(len(places), size=(ceil(size / MOST_CANDIDATES), MOST_CANDIDATES))
     n_candidates = min(ceil(len(places) / ROWS_PER_CANDIDATE), MOST_CANDIDATES)
     candidates = rng.integers(len(places), size=(len(originals), n_candidates))
@@ -58,4 +61,4 @@ def synthetic_rows(sample: Sample, most: int, rng: np.random.Generator) -> Rows:
     swapped_shares = rng.uniform(*SWAPPED_SHARES, len(rows))
     pairs = zip(rows.codes, donors.codes, strict=True)
     codes = [np.where(rng.random(len(rows)) < swapped_shares, other, own) for own, other in pairs]
-    return replace(rows, codes=codes)
+    return replace(rows, codes=codes, weights=WEIGHT * rows.row_weights)

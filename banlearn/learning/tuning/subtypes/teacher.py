@@ -1,119 +1,106 @@
 """The teacher: an ensemble that predicts better than the scorecard does, and is thrown away once it has taught."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 from threadpoolctl import threadpool_limits
 
 from banlearn.data.rows import Rows
 from banlearn.data.target import BINARY
-from banlearn.inference.network import Network
-from banlearn.learning.tuning.blending import blend_shares
-from banlearn.learning.tuning.sample import Sample, cross_entropy
-from banlearn.learning.tuning.scorecard import Fit, class_scores
-from banlearn.learning.tuning.subtypes.synthetic import Ranks
+from banlearn.learning.tuning.bases import Shape
+from banlearn.learning.tuning.blending import blend_shares, blended_scores
+from banlearn.learning.tuning.sample import LEAST_LOG, Sample, cross_entropy
+from banlearn.learning.tuning.scorecard import Fit, class_scores, exact_scores, uninformed
+from banlearn.learning.tuning.subtypes.synthetic import MOST_TARGETS, Ranks
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis
 from banlearn.learning.tuning.subtypes.training import Examples, Schedule, train
 from banlearn.progress import report
 
 FEWEST_OBSERVATIONS = 1_000  # With fewer, a gain on one fold is mostly luck.
 NEARLY_PERFECT = 0.02  # A scorecard that leaves this share of the prior's loss needs no teacher.
-USUAL_SHARES = {"scorecard": 0.05, "boosting": 0.6, "trees": 0.2, "subtypes": 0.2}
-# The teacher has to save this share of the scorecard's held-out loss, and this many standard errors. The bar is low
-# because the teacher on trial has fewer members, and has seen fewer rows, than the one that will teach.
-LEAST_GAIN, LEAST_ERRORS = 0.003, 0.5
+USUAL_SHARES = {"scorecard": 0.05, "boosting": 0.55, "trees": 0.2, "subtypes": 0.25}
+LEAST_GAIN = 0.003  # This bar is low, since the teacher on trial has fewer members and rows than the final one.
 
-LEAVES = (31, 12, 63)  # Booster k has trees of so many leaves, and stops early on fold k.
+# Booster k stops early on fold k. Their trees differ, so that their errors do.
+BOOSTERS = (
+    {"max_leaf_nodes": 63, "max_depth": 6, "max_features": 0.4, "l2_regularization": 3},
+    {"max_leaf_nodes": 63, "max_features": 0.25, "l2_regularization": 15},
+    {"max_leaf_nodes": 15, "max_features": 0.7, "l2_regularization": 3},
+)
 MOST_BOOSTED_CLASSES = 10  # Boosting grows a tree for each class in every round.
 MOST_BOOSTED_ROWS = 100_000  # A long table gets fewer boosters, since one is then steady enough.
 MOST_TREES = 450
 BOOSTING_RATE = 0.09  # With more classes there are fewer rounds, and the rate rises to make up for that.
-BOOSTING = {"max_features": 0.4, "l2_regularization": 3, "early_stopping": True, "n_iter_no_change": 12}
 LEAF_OBSERVATIONS = 10
-EXTRA_TREES = {"n_estimators": 40, "min_samples_leaf": 2, "max_features": 0.4}
+EXTRA_TREES = {"n_estimators": 24, "min_samples_leaf": 2, "max_features": 0.4}
 DOUBT = 0.02  # This much of the class prior is added to the trees' votes, so that they rule no class out.
 
-# Subtypes that learn from labels soon overfit, so they get few ramps, and only as many steps as help on fold 0.
-N_RAMPS = 5
-DROPOUT = 0.3
-STEPS = (50, 150, 450, 1_350, 4_000)
-MOST_WORK = 2**22  # This bounds steps × attributes × classes × subtypes.
+SMOOTH_TILTS = Shape(straight=3, smooth=1, rough=0.1, components=6)
+ON_LABELS = Schedule(n_steps=2_500, n_whole=256, hidden_weight=0, dropout=0.3)
+STEPS_PER_PERCENT = 100  # The more of the loss the trees save, the longer the subtypes train on labels.
+EPOCHS = (4, 150)
+MOST_WORK = 2**27  # This bounds their steps × levels × classes × subtypes.
 
 Scorer = Callable[[Rows], np.ndarray]  # It gives scores[c, n], whose softmax is the probabilities.
+Members = dict[str, list[Scorer]]  # by kind
 
 
 @dataclass(frozen=True)
 class Teacher:
-    """Members of several kinds. Each kind's mean score is weighed by its share. `gain` is the share of loss saved."""
+    """`shares` weighs the kinds of its members. `gain` is the share of a held-out loss that it saves."""
 
-    members: dict[str, list[Scorer]]
+    scores: Scorer
     shares: dict[str, float]
-    log_prior: np.ndarray
     gain: float
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
-        scores = self.log_prior[:, None]
-        for kind, members in self.members.items():
-            mean = sum(member(rows) for member in members) / len(members)
-            scores = scores + self.shares[kind] * (mean - self.log_prior[:, None])
-        return softmax(scores, axis=0)
 
-
-def find_teacher(
-    sample: Sample, plain: Fit, untilted: Collection[int], n_subtypes: int, rng: np.random.Generator
-) -> Teacher | None:
+def find_teacher(sample: Sample, plain: Fit, n_subtypes: int, rng: np.random.Generator) -> Teacher | None:
     """Judge a teacher that has not seen fold 0. Only if it beats the scorecard there, add members that have."""
     loss = sample.validation_loss(plain.held_out_scores)
-    if sample.weights.sum() < FEWEST_OBSERVATIONS or loss < NEARLY_PERFECT * sample.prior_loss:
+    if n_subtypes == 1 or sample.weights.sum() < FEWEST_OBSERVATIONS or loss < NEARLY_PERFECT * sample.prior_loss:
         return None
     report("Trying a teacher", 0.25)
     training, held_out = sample.split(0)
     ranks = Ranks.of(training, sample)
-    short = sample.at_most(MOST_BOOSTED_ROWS // len(LEAVES), rng)  # Deep trees take long to grow on many rows.
-    basis = TiltBasis(sample, N_RAMPS, untilted)
-    fit_subtypes = partial(_subtypes, basis, n_subtypes, rng)
-    most_steps = min(
-        training.row_weights.sum() / 2, MOST_WORK / (len(training.codes) * training.n_classes * n_subtypes)
-    )
-    affordable = [n for n in STEPS if n <= most_steps] or STEPS[:1]
-    subtypes, n_steps = _best_of(partial(fit_subtypes, plain.held_out_card, training), affordable, held_out)
-    members: dict[str, list[Scorer]] = {
-        "scorecard": [partial(class_scores, plain.held_out_card)],
-        "trees": [_extra_trees(short, short.split(0)[0], ranks, rng)],
-        "subtypes": [subtypes],
-    }
+    short = sample.at_most(min(MOST_BOOSTED_ROWS // len(BOOSTERS), MOST_TARGETS // sample.rows.n_classes), rng)
+    members: Members = {"trees": [_extra_trees(short, short.split(0)[0], ranks, rng)]}
     if sample.rows.n_classes <= MOST_BOOSTED_CLASSES:
         members["boosting"] = [_booster(sample, 0, ranks, rng)]
-
-    scores = {kind: log_softmax(member(held_out), axis=0) for kind, [member] in members.items()}
-    shares = blend_shares(scores, USUAL_SHARES, held_out, sample.log_prior)
-    blend = Teacher(members, shares, sample.log_prior, 0).probabilities(held_out)
-    gain = _clear_gain(scores["scorecard"], np.log(blend), held_out)
+    scores = {kind: member(held_out) for kind, [member] in members.items()}
+    scores["scorecard"] = plain.held_out_scores[:, sample.folds[sample.validation] == 0]
+    _, gain = _judged(scores, held_out, sample.log_prior)
+    fit_subtypes = partial(_subtypes, sample, n_subtypes, gain, rng)
+    members["subtypes"] = [fit_subtypes(training)]
+    scores["subtypes"] = members["subtypes"][0](held_out)
+    shares, gain = _judged(scores, held_out, sample.log_prior)
     if gain < LEAST_GAIN:
         return None
 
     report("Fitting the teacher", 0.35)
+    members["subtypes"].append(fit_subtypes(sample.rows))
     members["scorecard"] = [partial(class_scores, plain.card)]
-    members["trees"] = [_extra_trees(short, short.rows, ranks, rng)]
-    members["subtypes"].append(fit_subtypes(plain.card, sample.rows, n_steps))
-    for fold in range(1, min(len(LEAVES), MOST_BOOSTED_ROWS // len(sample.rows))):
+    members["trees"].append(_extra_trees(short, short.rows, ranks, rng))
+    for fold in range(1, min(len(BOOSTERS), MOST_BOOSTED_ROWS // len(sample.rows))):
         if "boosting" in members and sample.can_hold_out(fold):
             members["boosting"].append(_booster(sample, fold, ranks, rng))
-    return Teacher(members, shares, sample.log_prior, gain)
+    return Teacher(partial(_ensemble, members, shares, sample.log_prior), shares, gain)
 
 
-def _clear_gain(before: np.ndarray, after: np.ndarray, rows: Rows) -> float:
-    """The share of the loss that the second log-probabilities save, or 0 if that could well be luck."""
-    own = rows.labels, np.arange(len(rows))
-    savings = after[own] - before[own]
-    mean = np.average(savings, weights=rows.weights)
-    error = np.sqrt(np.average((savings - mean) ** 2, weights=rows.weights) / rows.row_weights.sum())
-    return float(mean / -np.average(before[own], weights=rows.weights)) if mean > LEAST_ERRORS * error else 0.0
+def _ensemble(members: Members, shares: dict[str, float], log_prior: np.ndarray, rows: Rows) -> np.ndarray:
+    means = {kind: np.mean([member(rows) for member in members[kind]], axis=0) for kind in members}
+    return blended_scores(means, shares, log_prior)
+
+
+def _judged(scores: dict[str, np.ndarray], held_out: Rows, log_prior: np.ndarray) -> tuple[dict[str, float], float]:
+    """The members' shares, and the share of the scorecard's loss that their blend saves."""
+    shares = blend_shares(scores, USUAL_SHARES, held_out, log_prior)
+    before, _ = cross_entropy(scores["scorecard"], held_out.labels, held_out.row_weights)
+    after, _ = cross_entropy(blended_scores(scores, shares, log_prior), held_out.labels, held_out.row_weights)
+    return shares, 1 - after / before
 
 
 def _booster(sample: Sample, fold: int, ranks: Ranks, rng: np.random.Generator) -> Scorer:
@@ -125,11 +112,11 @@ def _booster(sample: Sample, fold: int, ranks: Ranks, rng: np.random.Generator) 
     trees_per_round = 1 if training.n_classes == BINARY else training.n_classes
     model = HistGradientBoostingClassifier(
         learning_rate=BOOSTING_RATE * trees_per_round**0.5,
-        max_leaf_nodes=LEAVES[fold],
         max_iter=MOST_TREES // trees_per_round,
         min_samples_leaf=ceil(LEAF_OBSERVATIONS / max(sample.weights.mean(), 1)),
+        early_stopping=True,
         random_state=rng.integers(2**31),
-        **BOOSTING,
+        **BOOSTERS[fold],
     )
     validation = {"X_val": ranks(held_out), "y_val": held_out.labels, "sample_weight_val": held_out.weights}
     with threadpool_limits(1, "openmp"):  # With one thread, the sums don't depend on the number of cores.
@@ -153,24 +140,13 @@ def _log_votes(model: Any, ranks: Ranks, floor: np.ndarray, rows: Rows) -> np.nd
     return np.log(votes)
 
 
-def _best_of(fit: Callable[[int], Scorer], steps: Sequence[int], held_out: Rows) -> tuple[Scorer, int]:
-    """Train for more and more steps, until the held-out loss stops falling."""
-    least_loss = np.inf
-    for n_steps in steps:
-        scorer = fit(n_steps)
-        loss, _ = cross_entropy(scorer(held_out), held_out.labels, held_out.row_weights)
-        if loss < least_loss:
-            best = scorer, n_steps
-        if loss > (1 - LEAST_GAIN) * least_loss:
-            break
-        least_loss = loss
-    return best
-
-
-def _subtypes(
-    basis: TiltBasis, n_subtypes: int, rng: np.random.Generator, card: Network, training: Rows, n_steps: int
-) -> Scorer:
+def _subtypes(sample: Sample, n_subtypes: int, gain: float, rng: np.random.Generator, training: Rows) -> Scorer:
     """A network with subtypes that learn from the labels. They find the smooth patterns, which trees fit badly."""
-    start = basis.softened(card).with_tilts(basis.random_tilts(training.n_classes, n_subtypes, rng))
-    labelled = Examples(training, training.labels == np.arange(training.n_classes)[:, None])
-    return partial(basis.class_scores, train(start, basis, Schedule(n_steps, dropout=DROPOUT), rng, labelled))
+    fewest, most = np.multiply(EPOCHS, training.row_weights.sum() / ON_LABELS.n_whole)
+    affordable = MOST_WORK / (sum(training.n_levels) * training.n_classes * n_subtypes)
+    n_steps = ceil(min(max(100 * gain * STEPS_PER_PERCENT, fewest), most, affordable, ON_LABELS.n_steps))
+    is_wrong = training.labels != np.arange(training.n_classes)[:, None]
+    examples = Examples(training, LEAST_LOG * is_wrong)
+    basis, schedule = TiltBasis(sample, SMOOTH_TILTS), replace(ON_LABELS, n_steps=n_steps)
+    network = train(uninformed(sample), basis, (training.n_classes, n_subtypes), schedule, rng, examples)
+    return partial(exact_scores, network)

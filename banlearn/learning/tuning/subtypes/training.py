@@ -1,165 +1,162 @@
 """Train the subtypes' tilts by minibatch gradient descent. The network's tables stay as they are.
 
-The objective is the cross-entropy between target probabilities and the network's answers. It has a term for whole
-rows, and a term for rows with random cells hidden. A third, generative term is the negative log-likelihood of the
-findings that those rows keep, which teaches the network what a gap is likely to hold.
+The objective is the cross-entropy between a row's target probabilities and the network's answer, on whole rows and on
+rows with random cells hidden. The latter add a little of their findings' negative log-likelihood, which teaches the
+network what a gap is likely to hold.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from math import prod
 
 import numpy as np
-from scipy.special import softmax
 
 from banlearn.data.codes import GAP
 from banlearn.data.rows import Rows
-from banlearn.inference.engine import Messages
-from banlearn.inference.evidence import Evidence
 from banlearn.inference.factors import CLASS, SUBTYPE
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.sample import LEAST_LOG
-from banlearn.learning.tuning.scorecard import class_scores
+from banlearn.learning.tuning.scorecard import exact_scores
+from banlearn.learning.tuning.subtypes.passes import exp, passes_through
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis, product
 
-WHOLE_BATCH = 512
-HIDDEN_BATCHES = (16, 96)  # Summing gaps out is slow, so these minibatches are as large as the next limit allows.
-HIDDEN_NUMBERS = 2**20  # This bounds rows × levels × classes × subtypes.
+START_DEVIATION = 0.1  # Random coefficients of this size tell the subtypes apart.
+WEIGHT_DECAY = 0.03  # Without it, the coefficients that no row settles would drift.
+JUDGED_ROWS = 1_000
+MOST_BENDING = 0.075  # Training on empty cells may move the answers to an attribute's values this far, in the mean.
+SINGLE_FINDINGS = 5  # People often ask about one finding, so one in so many rows with cells hidden keeps about one.
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast to train, and the weights of the objective's terms, where the whole rows' is 1.
+    """A minibatch has so many whole rows, which weigh 1 together, and so many with cells hidden.
 
-    Each whole row ignores the share `dropout` of the subtypes, so that none is left unused.
+    A whole row's scores and targets are divided by the temperature, and its loss is multiplied by that, so that
+    near-certain targets still teach. Each row ignores the share `dropout` of the subtypes.
     """
 
     n_steps: int
-    rate: float = 0.02
-    dropout: float = 0.05
-    hidden_weight: float = 0
-    generative_weight: float = 0
+    n_whole: int = 0
+    n_hidden: int = 0
+    hidden_weight: float = 1
+    generative_share: float = 0.03
+    temperature: float = 1
+    dropout: float = 0
+    rate: float = 0.03
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows, and the probabilities targets[c, n] that a network should give them.
-
-    A hidden cell is summed out, but for every other row, in which attribute i's takes the code blanks[i, 0].
-    """
+    """Rows, and the scores[c, n] whose softmax a network should give them. An empty cell has the code empty[i]."""
 
     rows: Rows
-    targets: np.ndarray
-    blanks: np.ndarray | int = GAP
+    scores: np.ndarray
+    empty: list[int] | int = GAP
+    n_real: int | None = None  # Cells are hidden only in so many first rows, since synthetic ones have other shares.
 
-    def take(self, positions: np.ndarray) -> "Examples":
-        return replace(self, rows=self.rows.take(positions), targets=self.targets[:, positions])
+    def minibatches(self, schedule: Schedule, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """codes[n, i] and scores[c, n] of rows drawn by their weights. The whole rows come first.
 
-    def hidden_codes(
-        self, positions: np.ndarray, kept_shares: np.ndarray | float, rng: np.random.Generator
-    ) -> np.ndarray:
-        """codes[i, n] for those rows, each of which keeps about that share of its cells."""
-        codes = np.array(self.rows.take(positions).codes)
-        hidden = np.where(np.arange(len(positions)) % 2, self.blanks, GAP)
-        return np.where(rng.random(codes.shape) < kept_shares, codes, hidden)
+        Of the others, an even row's hidden cells are summed out, as in a query. An odd row's are left empty, as in a
+        table, and so take the level for gaps where there is one. The very last has no findings.
+        """
+        all_codes = np.column_stack(self.rows.codes).astype(np.int32)
+        hidden_codes = np.full((schedule.n_hidden, all_codes.shape[1]), GAP)
+        hidden_codes[1:-1:2] = self.empty
+        parts = (self.rows.row_weights, schedule.n_whole), (self.rows.row_weights[: self.n_real], schedule.n_hidden)
+        drawn = [rng.choice(len(weights), (schedule.n_steps, n), p=weights / weights.sum()) for weights, n in parts]
+        for batch in np.hstack(drawn):
+            codes = all_codes[batch]
+            kept_shares = rng.random((schedule.n_hidden, 1))
+            kept_shares[::SINGLE_FINDINGS] = 1 / codes.shape[1]
+            kept_shares[-1:] = 0
+            np.copyto(codes[schedule.n_whole :], hidden_codes, where=rng.random(hidden_codes.shape) >= kept_shares)
+            yield codes, self.scores[:, batch].astype(np.float32)
 
-    def draw(self, shape: int | tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-        """The positions of random rows, each as likely as its weight."""
-        return rng.choice(len(self.rows), shape, p=self.rows.row_weights / self.rows.row_weights.sum())
+    def hidden_loss(self, network: Network) -> float:
+        """The cross-entropy of the network's answers with cells hidden, always on the same draw."""
+        [(codes, scores)] = self.minibatches(Schedule(n_steps=1, n_hidden=JUDGED_ROWS), np.random.default_rng(0))
+        rows = Rows(list(codes.T), self.rows.n_levels, scores.argmax(CLASS), self.rows.n_classes)
+        return -np.vdot(_softmax(scores), np.log(_softmax(exact_scores(network, rows)))) / JUDGED_ROWS
+
+
+def sparing_queries(fit: Callable[[Examples], Network], examples: Examples) -> Network:
+    """Train on empty cells too, unless that bends the answers to single findings, as a few very telling gaps can."""
+    network = fit(replace(examples, empty=GAP))
+    if np.max(examples.empty) == GAP:
+        return network
+    doubting = fit(examples)
+    rows = examples.rows.take(np.arange(JUDGED_ROWS) % len(examples.rows))
+    is_asked = np.arange(len(rows)) % len(rows.codes) == np.arange(len(rows.codes))[:, None]
+    is_kept = is_asked & (np.transpose(rows.codes) != examples.empty).T
+    findings = replace(rows, codes=list(np.where(is_kept, rows.codes, GAP)))
+    moves = abs(_softmax(exact_scores(doubting, findings)) - _softmax(exact_scores(network, findings))).max(CLASS)
+    return doubting if (is_asked @ moves / is_asked.sum(1)).max() < MOST_BENDING else network
 
 
 def train(
-    network: Network,
+    plain: Network,
     basis: TiltBasis,
+    components: tuple[int, int],
     schedule: Schedule,
     rng: np.random.Generator,
-    whole: Examples | None = None,
-    to_hide: Examples | None = None,
+    examples: Examples,
 ) -> Network:
-    """The rate is steady for half of the steps, and then falls to 0."""
-    kinds = ((WholeRows, whole), (HiddenCells, to_hide))
-    terms = [kind(network, basis, examples, schedule, rng) for kind, examples in kinds if examples is not None]
-    stacked = basis.stacked(network.tilts)
+    """The network with tilts for so many classes and subtypes. With one class there, all classes share them."""
+    forward = passes_through(plain, basis)
+    objective = Objective(schedule)
     transposed = basis.matrix.T.tocsr()
+    coefficients = rng.normal(0, START_DEVIATION, (transposed.shape[0], *components)).astype(np.float32)
     adam = Adam()
-    for step in range(schedule.n_steps):
-        annealing = min(1, 2 * (1 - step / schedule.n_steps))
-        gradient = reduce(np.add, (term.gradient(stacked, step) for term in terms))
-        if stacked.shape[1] == 1:  # The classes share their tilts.
+    for step, (codes, targets) in enumerate(examples.minibatches(schedule, rng)):
+        joint, backward = forward(product(basis.matrix, coefficients), codes)
+        if schedule.dropout:
+            joint += np.float32(LEAST_LOG) * (rng.random(joint.shape[SUBTYPE:], np.float32) < schedule.dropout)
+        gradient = backward(objective.slopes(joint, targets))
+        if components[CLASS] == 1:
             gradient = gradient.sum(1, keepdims=True)
-        stacked -= product(basis.matrix, annealing * schedule.rate * adam.direction(product(transposed, gradient)))
-    return replace(network, tilts=basis.tilts(stacked.astype(float)))
+        change = adam.direction(product(transposed, gradient), step)
+        change[:-1] += WEIGHT_DECAY * coefficients[:-1]
+        annealing = min(1, 2 * (1 - step / schedule.n_steps))  # The rate is steady for half of the steps.
+        coefficients -= annealing * schedule.rate * change
+    return plain.with_tilts(basis.tilts(product(basis.matrix, coefficients).astype(float)))
 
 
-class WholeRows:
-    """The objective's term for rows as they are, whose scores are sums of entries."""
+class Objective:
+    """The weight of each of a minibatch's rows in −Σ target · ln P(c | findings), and in −ln P(findings)."""
 
-    def __init__(
-        self, network: Network, basis: TiltBasis, examples: Examples, schedule: Schedule, rng: np.random.Generator
-    ) -> None:
-        self.basis, self.targets, self.dropout, self.rng = basis, examples.targets, schedule.dropout, rng
-        self.minibatches = examples.draw((schedule.n_steps, WHOLE_BATCH), rng)
-        self.lines = basis.lines(examples.rows)
-        self.plain_scores = class_scores(network.without_tilts, examples.rows).astype(np.float32)
+    def __init__(self, schedule: Schedule) -> None:
+        sizes = schedule.n_whole, schedule.n_hidden
+        self.temperatures = np.repeat([schedule.temperature, 1], sizes).astype(np.float32)
+        self.conditional = np.repeat([1, schedule.hidden_weight] / np.maximum(sizes, 1), sizes).astype(np.float32)
+        self.generative = np.zeros_like(self.conditional)
+        queries = self.generative[schedule.n_whole :: 2]
+        queries += schedule.hidden_weight * schedule.generative_share / max(len(queries), 1)
+        self.generative[-1] -= queries.sum()  # The row without findings gives the normaliser.
 
-    def gradient(self, stacked: np.ndarray, step: int) -> np.ndarray:
-        batch = self.minibatches[step]
-        one_hot = self.basis.one_hot(self.lines[batch])
-        joint = np.ascontiguousarray(product(one_hot, stacked).transpose(1, 2, 0))
-        joint += self.plain_scores[:, None, batch]
-        joint += np.float32(LEAST_LOG) * (self.rng.random(joint.shape[SUBTYPE:], np.float32) < self.dropout)
-        return product(one_hot.T, slopes(joint, self.targets[:, batch]).transpose(2, 0, 1))
-
-
-class HiddenCells:
-    """The objective's two terms for rows with cells hidden, which exact inference sums out."""
-
-    def __init__(
-        self, network: Network, basis: TiltBasis, examples: Examples, schedule: Schedule, rng: np.random.Generator
-    ) -> None:
-        self.basis, self.examples, self.schedule, self.rng = basis, examples, schedule, rng
-        size = np.clip(HIDDEN_NUMBERS // (basis.n_lines * prod(network.components)), *HIDDEN_BATCHES)
-        self.minibatches = examples.draw((schedule.n_steps, size), rng)
-        prior, *tables = (replace(each, logs=each.logs.astype(np.float32)) for each in (network.prior, *network.tables))
-        self.plain = Network(network.dag, prior, tables)
-
-    def gradient(self, stacked: np.ndarray, step: int) -> np.ndarray:
-        batch = self.minibatches[step]
-        kept_shares = self.rng.random(len(batch))
-        kept_shares[::3] = 1 / len(self.plain.tables)  # People often ask about a single finding.
-        codes = self.examples.hidden_codes(batch, kept_shares, self.rng)
-        codes[:, 0] = GAP  # A row without findings gives the normaliser, which ln P(findings) needs.
-        network = self.plain.with_tilts(self.basis.tilts(stacked))
-        messages = Messages(network, Evidence(list(codes), len(batch)).as_likelihoods(network.n_levels))
-        posterior = messages.posterior
-        generative = -posterior / len(batch)
-        generative[..., 0] += posterior[..., 0]
-        conditional = slopes(messages.joint, self.examples.targets[:, batch])
-        weights = self.schedule.hidden_weight * conditional + self.schedule.generative_weight * generative
-        *by_level, bias = messages.expected_counts(weights, range(len(self.plain.factors), len(network.factors)))
-        for_gap = np.zeros_like(bias)
-        return np.dstack([*(part for counts in by_level for part in (for_gap, counts)), bias]).transpose(2, 0, 1)
+    def slopes(self, joint: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The derivative by joint[c, h, n]. It is the derivative by the class's score, times P(h | c, row)."""
+        peaks = joint.max(SUBTYPE)
+        terms = exp(joint - peaks[:, None])
+        totals = terms.sum(SUBTYPE)
+        scores = np.log(totals) + peaks
+        residuals = _softmax(scores / self.temperatures) - _softmax(targets / self.temperatures)
+        by_class = self.conditional * residuals - self.generative * _softmax(scores)
+        return terms * (by_class / totals)[:, None]
 
 
-def slopes(joint: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The mean cross-entropy's derivative by joint[c, h, n], which is (P(c | row) − target) · P(h | c, row) / rows."""
-    peak = joint.max(SUBTYPE, keepdims=True)
-    terms = np.exp(np.maximum(joint - peak, LEAST_LOG))
-    totals = terms.sum(SUBTYPE, keepdims=True)
-    residuals = softmax(np.log(totals) + peak, axis=CLASS) - targets[:, None].astype(joint.dtype)
-    return terms * (residuals / totals / joint.shape[-1])
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    terms = exp(scores - scores.max(CLASS))
+    return terms / terms.sum(CLASS)
 
 
 class Adam:
-    """Kingma and Ba's optimiser (2015), with their constants."""
+    """Kingma and Ba's optimiser (2015)."""
 
     def __init__(self) -> None:
         self.mean = self.square = np.zeros((), np.float32)
-        self.n_steps = 0
 
-    def direction(self, gradient: np.ndarray) -> np.ndarray:
-        self.n_steps += 1
+    def direction(self, gradient: np.ndarray, step: int) -> np.ndarray:
         self.mean = 0.9 * self.mean + 0.1 * gradient
-        self.square = 0.999 * self.square + 0.001 * gradient**2
-        unbiasing = (1 - 0.999**self.n_steps) ** 0.5 / (1 - 0.9**self.n_steps)
+        self.square = 0.99 * self.square + 0.01 * gradient**2
+        unbiasing = (1 - 0.99 ** (step + 1)) ** 0.5 / (1 - 0.9 ** (step + 1))
         return unbiasing * self.mean / (np.sqrt(self.square) + 1e-8)
