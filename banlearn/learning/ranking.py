@@ -15,8 +15,9 @@ from banlearn.counting.families import batched
 from banlearn.counting.row_counts import RowCounts
 from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
+from banlearn.inference.factors import TINY
 from banlearn.scores.criteria import Score
-from banlearn.scores.information import TINY, information
+from banlearn.scores.information import information
 from banlearn.threads import thread_map
 
 # Pairs are counted only among the attributes with the most merit alone: twice as many as are wanted, or else these.

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import xlogy
 
-TINY = 1e-300  # stands in for 0 under a logarithm or a division
+from banlearn.inference.factors import TINY
+
 STRENGTHS = (0.5, 2, 8, 32, 128)  # rows of the overall class shares that may be added to each level's
 
 
