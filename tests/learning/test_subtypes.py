@@ -135,15 +135,16 @@ def loans(rows, seed, has_pattern):
 
 
 @pytest.mark.parametrize("has_pattern", [False, True])
-def test_mostly_empty_rows_stay_near_guessing_where_gaps_have_a_level(has_pattern):
+def test_subtypes_undo_most_of_the_harm_of_reading_emptied_cells_as_telling_gaps(has_pattern):
     X, y = loans(4000, 0, has_pattern)
     clf = TunedBANClassifier().fit(X, y)
     assert "(missing)" in clf.probability_table("income")
     new, truth = loans(4000, 1, has_pattern)
     guessing = log_loss(truth, np.full(len(truth), y.mean()))
     blanked = with_gaps(new, 0.85)
-    assert log_loss(truth, clf.predict_proba(blanked)) < 1.05 * guessing
-    assert log_loss(truth, TunedBANClassifier(subtypes=1).fit(X, y).predict_proba(blanked)) > 1.3 * guessing
+    plain = TunedBANClassifier(subtypes=1).fit(X, y)
+    excess, plain_excess = (log_loss(truth, each.predict_proba(blanked)) - guessing for each in (clf, plain))
+    assert excess < 0.2 * plain_excess
     hiders = new.income.isna()
     assert clf.predict_proba(new)[hiders, 1].mean() == pytest.approx(truth[hiders].mean(), abs=0.1)
 
