@@ -22,7 +22,7 @@ from banlearn.learning.tuning.subtypes.tilts import TiltBasis, product
 START_DEVIATION = 0.1  # Random coefficients of this size tell the subtypes apart.
 WEIGHT_DECAY = 0.03  # Without it, the coefficients that no row settles would drift.
 JUDGED_ROWS = 1_000
-MOST_BENDING = 0.075  # Training on empty cells may move the answers to an attribute's values this far, in the mean.
+MOST_BENDING = 0.05  # Training on empty cells may move the answers to an attribute's values this far, in the mean.
 SINGLE_FINDINGS = 5  # People often ask about one finding, so one in so many rows with cells hidden keeps about one.
 
 
