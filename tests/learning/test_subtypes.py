@@ -22,7 +22,7 @@ from banlearn.learning.tuning.subtypes.synthetic import synthetic_rows
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis
 from tests.networks import given as with_findings
 from tests.networks import random_network, summed_to, whole_joint
-from tests.support import DATA, parity_table, run, seeds, with_gaps
+from tests.support import DATA, load_data, parity_table, run, seeds, with_gaps
 
 
 def echoes(rows, seed):
@@ -123,6 +123,22 @@ def test_a_table_of_rules_beats_guessing_with_cells_hidden_only_by_its_own_train
     assert clf.score(X[tested], y[tested]) > 0.85
     monkeypatch.setattr(sharing, "OVERCONFIDENT", np.inf)
     assert excess_over_guessing(TunedBANClassifier().fit(X[~tested], y[~tested])) > 0
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="The run on empty cells is dropped here, as bending.")
+def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_right(monkeypatch):
+    X, y = load_data("soybean-large")
+    kept = y.isin(["phytophthora-rot", "brown-spot", "anthracnose", "bacterial-blight"])
+    X, y = X[kept].iloc[:, ::2], y[kept]
+    clf = TunedBANClassifier(missing="level").fit(X, y)
+    errors = []
+    for name, value in X.mode().iloc[0].items():
+        rates = y[X[name] == value].value_counts(normalize=True)
+        errors.append(clf.query({name: value}).sub(rates, fill_value=0).abs().max())
+    assert np.mean(errors) < 0.06
+    monkeypatch.setattr(training, "MOST_BENDING", -1)
+    without, blanked = TunedBANClassifier(missing="level").fit(X, y), with_gaps(X, 0.6)
+    assert log_loss(y, clf.predict_proba(blanked)) < log_loss(y, without.predict_proba(blanked))
 
 
 def loans(rows, seed, has_pattern):

@@ -42,7 +42,7 @@ DOUBT = 0.02  # This much of the class prior is added to the trees' votes, so th
 SMOOTH_TILTS = Shape(straight=3, smooth=1, rough=0.1, components=6)
 ON_LABELS = Schedule(n_steps=2_500, n_whole=256, hidden_weight=0, dropout=0.3)
 STEPS_PER_PERCENT = 100  # The more of the loss the trees save, the longer the subtypes train on labels.
-EPOCHS = (4, 150)
+EPOCHS = (4, 150)  # With fewer they learn next to nothing, and with more they only overfit.
 MOST_WORK = 2**27  # This bounds their steps × levels × classes × subtypes.
 
 Scorer = Callable[[Rows], np.ndarray]  # It gives scores[c, n], whose softmax is the probabilities.

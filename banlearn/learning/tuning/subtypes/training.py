@@ -86,8 +86,8 @@ def sparing_queries(fit: Callable[[Examples], Network], examples: Examples) -> N
         return network
     doubting = fit(examples)
     rows = examples.rows.take(np.arange(JUDGED_ROWS) % len(examples.rows))
-    is_asked = np.arange(len(rows)) % len(rows.codes) == np.arange(len(rows.codes))[:, None]
-    is_kept = is_asked & (np.transpose(rows.codes) != examples.empty).T
+    is_asked = np.arange(len(rows)) % len(rows.codes) == np.arange(len(rows.codes))[:, None]  # [i, n], one i per row
+    is_kept = is_asked & (np.transpose(rows.codes) != examples.empty).T  # A gap is meant to move, so it isn't judged.
     findings = replace(rows, codes=list(np.where(is_kept, rows.codes, GAP)))
     moves = abs(_softmax(exact_scores(doubting, findings)) - _softmax(exact_scores(network, findings))).max(CLASS)
     return doubting if (is_asked @ moves / is_asked.sum(1)).max() < MOST_BENDING else network
