@@ -17,6 +17,7 @@ from banlearn.inference.engine import collect, family_marginals
 from banlearn.inference.evidence import Evidence
 from banlearn.learning.tuning.sample import Sample
 from banlearn.learning.tuning.subtypes import sharing, teacher, training
+from banlearn.learning.tuning.subtypes.examples import Examples
 from banlearn.learning.tuning.subtypes.passes import passes_through
 from banlearn.learning.tuning.subtypes.synthetic import synthetic_rows
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis
@@ -82,6 +83,23 @@ def test_one_finding_gives_the_training_rows_rate():
     assert clf.predict_proba(row)[0, 1] == pytest.approx(y[X.r3 == "yes"].mean(), abs=0.04)
 
 
+def test_a_taught_model_gives_each_common_findings_rate():
+    """Twelve readings echo a state, and the class follows that and a pattern of three switches."""
+    X, y = echoes(4000, 0)
+    a, b, flipped = np.random.default_rng(1).random((3, 4000)) < [[0.5], [0.5], [0.2]]
+    clf = TunedBANClassifier().fit(X.assign(a=a, b=b, c=a ^ b ^ y ^ flipped), y)
+    assert clf.tuning_.teacher
+    for name, value in product(X.columns[:12], ["yes", "no"]):
+        assert clf.query({name: value})[True] == pytest.approx(y[X[name] == value].mean(), abs=0.015)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_table_without_patterns_keeps_its_scorecard(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1500, 5))
+    assert not TunedBANClassifier().fit(X, rng.logistic(size=1500) < X @ [1, 0.5, 0.5, 0.2, 0]).tuning_.teacher
+
+
 def test_subtypes_for_gaps_leave_complete_rows_as_they_were():
     clf, X, y = fitted("gaps")
     plain = TunedBANClassifier(subtypes=1).fit(X, y)
@@ -125,7 +143,6 @@ def test_a_table_of_rules_beats_guessing_with_cells_hidden_only_by_its_own_train
     assert excess_over_guessing(TunedBANClassifier().fit(X[~tested], y[~tested])) > 0
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="The run on empty cells is dropped here, as bending.")
 def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_right(monkeypatch):
     X, y = load_data("soybean-large")
     kept = y.isin(["phytophthora-rot", "brown-spot", "anthracnose", "bacterial-blight"])
@@ -136,7 +153,13 @@ def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_r
         rates = y[X[name] == value].value_counts(normalize=True)
         errors.append(clf.query({name: value}).sub(rates, fill_value=0).abs().max())
     assert np.mean(errors) < 0.06
-    monkeypatch.setattr(training, "MOST_BENDING", -1)
+    hidden = Examples.hidden
+
+    def only_queries(examples, size, *others):
+        for codes, targets in hidden(examples, 2 * size, *others):
+            yield codes[::2], targets[:, ::2]
+
+    monkeypatch.setattr(Examples, "hidden", only_queries)
     without, blanked = TunedBANClassifier(missing="level").fit(X, y), with_gaps(X, 0.6)
     assert log_loss(y, clf.predict_proba(blanked)) < log_loss(y, without.predict_proba(blanked))
 
@@ -252,29 +275,51 @@ def test_the_gradient_is_the_slope_of_the_objective_by_brute_force(seed, most_pa
     basis = TiltBasis(sample, untilted=[0])
     point, direction = (basis.matrix @ rng.normal(0, 0.1, (basis.matrix.shape[1], 6)) for _ in range(2))
     point, direction = point.reshape(-1, 2, 3), direction.reshape(-1, 2, 3)
-    schedule = training.Schedule(1, n_whole=5, n_hidden=8, hidden_weight=0.4, generative_share=0.5, temperature=2)
-    examples = training.Examples(sample.rows, rng.normal(size=(2, 30)))
-    [(codes, targets)] = examples.minibatches(schedule, rng)
+    schedule = training.Schedule(1, (5, 8, 4), hidden_weight=0.4, generative_weight=0.2, temperature=2)
+    examples = Examples(sample.schema, sample.rows, rng.normal(size=(2, 30)))
+    [(codes, targets)] = schedule.minibatches(examples, examples, rng)
 
     def loss(step):
         joint = whole_joint(plain.with_tilts(basis.tilts(point + step * direction)))
         logs = np.log([summed_to(with_findings(joint, levels), []).sum(1) / joint.sum() for levels in codes]).T
         whole = -(softmax(targets[:, :5] / 2, 0) * log_softmax(logs[:, :5] / 2, 0)).sum(0).mean()
-        hidden = -(softmax(targets[:, 5:], 0) * log_softmax(logs[:, 5:], 0)).sum(0).mean()
-        return 2 * whole + 0.4 * (hidden - 0.5 * logsumexp(logs[:, 5::2], 0).mean())
+        others = -(softmax(targets[:, 5:], 0) * log_softmax(logs[:, 5:], 0)).sum(0)
+        conditional = others[:8].mean() + training.SINGLE_EMPHASIS / 4 * others[8:].mean()
+        return 2 * whole + 0.4 * conditional - 0.2 * logsumexp(logs[:, 5:13:2], 0).mean()
 
     joint, backward = passes_through(plain, basis)(point.astype(np.float32), codes)
-    slope = np.vdot(backward(training.Objective(schedule).slopes(joint, targets)), direction)
+    slope = np.vdot(backward(training.Objective(schedule, 3).slopes(joint, targets)), direction)
     assert slope == pytest.approx((loss(1e-4) - loss(-1e-4)) / 2e-4, abs=1e-4)
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_whole_rows_score_the_same_with_and_without_a_gap_among_them(seed):
+    rng = np.random.default_rng(seed)
+    basis = TiltBasis(sample := random_sample(rng, [2, 3, 4], 2, 30))
+    forward = passes_through(random_network(rng, [2, 3, 4], 2, most_parents=0), basis)
+    point, slopes = rng.normal(size=(basis.matrix.shape[0], 2, 3)), rng.normal(size=(2, 3, 30))
+    codes = np.column_stack(sample.rows.codes)
+    joint, backward = forward(point, codes)
+    joint_too, backward_too = forward(point, np.r_[codes, [[-1, 0, -1]]])
+    np.testing.assert_allclose(joint, joint_too[..., :-1])
+    np.testing.assert_allclose(backward(slopes), backward_too(np.dstack([slopes, np.zeros((2, 3))])))
 
 
 def test_synthetic_rows_are_new_and_stay_near_the_real_ones():
     sample = random_sample(np.random.default_rng(0), [30] * 4, 2, 600)
     sample.rows.codes[1][:] = sample.rows.codes[0]
-    made = np.array(synthetic_rows(sample, np.random.default_rng(0)).codes)
+    made = np.array(synthetic_rows(sample, np.full((2, 600), 0.5), np.random.default_rng(0)).codes)
     real = set(zip(*sample.rows.codes, strict=True))
     assert np.mean([row not in real for row in zip(*made, strict=True)]) > 0.5
     assert np.corrcoef(made)[0, 1] > 0.9
+
+
+def test_synthetic_rows_are_thickest_where_the_teacher_is_in_doubt():
+    sample = random_sample(np.random.default_rng(0), [30] * 4, 2, 600)
+    chances = np.where(sample.rows.codes[0] < 15, 0.5, 0.001)
+    made = synthetic_rows(sample, np.array([chances, 1 - chances]), np.random.default_rng(0))
+    assert np.mean(made.codes[0] < 15) > 0.85
 
 
 @pytest.mark.parametrize("subtypes", [0, 2.5, "many", 1000])

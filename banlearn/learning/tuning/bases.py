@@ -18,19 +18,22 @@ MOST_DENSE_LEVELS = 12  # A column of categories with more gets a sparse feature
 MOST_ORDERED_LEVELS = 512  # Finding the components takes cubic time.
 FEWEST_ORDERED_LEVELS = 3  # Two levels have no shape.
 LEVEL_VARIANCE = 2.0  # This is the prior variance of a category's entry.
-MOST_RAMPS = 16
 OUTLIER_DEVIATIONS = 4  # A line goes no further than this from the mean.
 NEGLIGIBLE_SHARE = 1e-4  # A component with this share of the first one's variance is dropped.
 
 
 @dataclass(frozen=True)
 class Shape:
-    """The prior variance of a straight line, of a smooth curve and of a rough one, and how many components to keep."""
+    """The prior variance of a straight line, of a smooth curve and of a rough one, and how many components to keep.
+
+    Up to so many ramps are added to those, for sharp steps.
+    """
 
     straight: float
     smooth: float
     rough: float
     components: int
+    ramps: int = 0
 
 
 LINE = Shape(straight=1, smooth=0, rough=0, components=2)
@@ -49,17 +52,18 @@ class Axis:
     def of(cls, attribute: Attribute, shares: np.ndarray) -> "Axis":
         return cls(shares, _places(attribute))
 
-    def main_basis(self, shape: Shape | None) -> np.ndarray | sparse.csr_array:
+    def main_basis(self, shape: Shape) -> np.ndarray | sparse.csr_array:
         """For the attribute's own effect, in which each of many categories has a feature."""
         size = len(self.shares)
         if self.places is None and size > MOST_DENSE_LEVELS:
             return sqrt(LEVEL_VARIANCE) * sparse.eye_array(size + 1, size, dtype=np.float32, format="csr")
         return self.basis(shape)
 
-    def basis(self, shape: Shape | None) -> np.ndarray:
-        """Without a shape, an ordered attribute has ramps, which suit sharp steps."""
+    def basis(self, shape: Shape) -> np.ndarray:
         if self.places is not None:
-            basis = self._curves(self.places, shape) if shape else self._ramps(len(self.places))
+            basis = self._curves(self.places, shape)
+            if shape.ramps:
+                basis = np.hstack([basis, self._ramps(len(self.places), shape.ramps)])
         else:  # The commonest levels stand alone, and any others together.
             ranks = np.argsort(np.argsort(-self.shares, kind="stable"))
             groups = np.minimum(ranks, MOST_DENSE_LEVELS - 1)
@@ -67,14 +71,14 @@ class Axis:
             basis = _components(LEVEL_VARIANCE * np.eye(len(shares)), shares)[groups]
         return np.vstack([basis, np.zeros(basis.shape[1])]).astype(np.float32)
 
-    def _ramps(self, size: int) -> np.ndarray:
+    def _ramps(self, size: int, most: int) -> np.ndarray:
         """Each rises from 0 to 1 over its own stretch of the first `size` levels."""
         shares = self.shares[:size]
         places = np.linspace(0, 1, size)
-        if size - 1 > MOST_RAMPS:  # The ramps' ends lie halfway between equal steps and equal shares of the rows.
+        if size - 1 > most:  # The ramps' ends lie halfway between equal steps and equal shares of the rows.
             ranks = np.cumsum(shares) - shares / 2
             places = (places + (ranks - ranks[0]) / (ranks[-1] - ranks[0])) / 2
-        count = min(MOST_RAMPS, size - 1)
+        count = min(most, size - 1)
         ramps = np.clip(places[:, None] * count - np.arange(count), 0, 1)
         # A level for gaps, or for pooled values, is an average one with a feature of its own.
         others = np.tile(np.average(ramps, axis=0, weights=shares), (len(self.shares) - size, 1))

@@ -19,8 +19,9 @@ from banlearn.learning.tuning.pruning import arc_worth, pruned
 from banlearn.learning.tuning.ridge import fit_ridge
 from banlearn.learning.tuning.sample import Sample
 from banlearn.learning.tuning.scorecard import Fit, sizes_in
-from banlearn.learning.tuning.subtypes.distillation import MANY, Subtypes, distilled
+from banlearn.learning.tuning.subtypes.distillation import FOR_PATTERNS, FOR_RULES, distilled
 from banlearn.learning.tuning.subtypes.sharing import for_few_findings
+from banlearn.learning.tuning.subtypes.sizes import Subtypes
 from banlearn.learning.tuning.subtypes.teacher import find_teacher
 from banlearn.progress import report
 from banlearn.search.constraints import Constraints
@@ -75,9 +76,10 @@ def tune(
     warn_of_reversals(scored.blend.card, card, directions, whole)
 
     subtypes = Subtypes.of(card, sample, directions, n_subtypes)
-    teacher = find_teacher(sample, replace(scored.blend, card=card), min(MANY, subtypes.limit), rng)
+    teacher = find_teacher(sample, replace(scored.blend, card=card), subtypes.limit, rng)
     if teacher:
-        card = distilled(teacher, card, sample, subtypes, rng)
+        report("Teaching the subtypes", 0.5)
+        card = distilled(teacher, FOR_PATTERNS, card, sample, subtypes, rng)
         loss *= 1 - teacher.gain
 
     report("Merging bins", 0.8)
@@ -99,7 +101,7 @@ def tune(
         if isinstance(found, Network):
             network = matched(found, found, counted) if found.tilts else found
             return Tuned(network, whole, scored, {}, arc_worth(plain, judged.rows, sizes), loss)
-        teacher, card = found, distilled(found, card, sample, subtypes, rng)
+        teacher, card = found, distilled(found, FOR_RULES, card, sample, subtypes, rng)
     required = Dag.of_arcs(constraints.required, whole.schema.names)
     network = as_network(card, counted_network(whole.schema, whole.rows, required))
     return Tuned(network, whole, scored, teacher.shares, np.zeros(len(required)), loss)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from banlearn.inference.engine import Messages
 from banlearn.inference.evidence import Evidence
@@ -39,19 +40,27 @@ def _along_arcs(plain: Network, basis: TiltBasis, stacked: np.ndarray, codes: np
 def _without_arcs(tables: np.ndarray, basis: TiltBasis, stacked: np.ndarray, codes: np.ndarray) -> Pass:
     """A gap then sums to the same in every row. It is looked up as a level is, at a hundredth of the cost."""
     logs = tables + stacked
+    one_hot = basis.one_hot(codes)
+    if codes.min() >= 0:
+        return _looked_up(one_hot, logs)
     peaks = np.maximum.reduceat(logs, basis.gap_lines)
     terms = exp(logs - peaks[basis.owners])
     totals = np.add.reduceat(terms, basis.gap_lines)
     logs[basis.gap_lines] = np.log(totals) + peaks
-    one_hot = basis.one_hot(codes)
+    joint, counted = _looked_up(one_hot, logs)
 
     def backward(slopes: np.ndarray) -> np.ndarray:
-        counts = product(one_hot.T, slopes.transpose(2, 0, 1))
+        counts = counted(slopes)
         of_gaps = counts[basis.gap_lines] / totals
         counts[basis.gap_lines] = 0
         return counts + terms * of_gaps[basis.owners]
 
-    return np.ascontiguousarray(product(one_hot, logs).transpose(1, 2, 0)), backward
+    return joint, backward
+
+
+def _looked_up(one_hot: sparse.csr_array, logs: np.ndarray) -> Pass:
+    joint = np.ascontiguousarray(product(one_hot, logs).transpose(1, 2, 0))
+    return joint, lambda slopes: product(one_hot.T, slopes.transpose(2, 0, 1))
 
 
 def exp(logs: np.ndarray) -> np.ndarray:

@@ -9,20 +9,23 @@ from functools import cache, partial
 
 import numpy as np
 
+from banlearn.inference.factors import CLASS
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.normalising import counted_network
 from banlearn.learning.tuning.sample import Sample
-from banlearn.learning.tuning.scorecard import exact_scores
-from banlearn.learning.tuning.subtypes.distillation import FEW, Subtypes
+from banlearn.learning.tuning.scorecard import divergence, exact_scores
+from banlearn.learning.tuning.subtypes.examples import Examples
+from banlearn.learning.tuning.subtypes.sizes import FEW, Subtypes
 from banlearn.learning.tuning.subtypes.teacher import Teacher
 from banlearn.learning.tuning.subtypes.tilts import TiltBasis
-from banlearn.learning.tuning.subtypes.training import Examples, Schedule, sparing_queries, train
+from banlearn.learning.tuning.subtypes.training import Schedule, train
 
-FOR_GAPS = Schedule(n_steps=200, n_hidden=96, generative_share=0.2, rate=0.06)
+FOR_GAPS = Schedule(n_steps=200, sizes=(0, 64, 32), hidden_weight=1, generative_weight=0.25, rate=0.025)
 MOST_NUMBERS = 2**18  # Summing gaps out along arcs is slow. This bounds a step's rows × levels × classes × subtypes.
-FEWEST_ROWS = 16
-LEAST_GAIN = 0.005  # The subtypes have to save this share of the held-out loss with cells hidden.
-OVERCONFIDENT = 0.05  # The loss may pass the counted tables' by this share of the loss of guessing.
+JUDGED_ROWS = 1_000
+# With cells hidden, and as shares of the loss of guessing, the subtypes have to save the first of these, and the loss
+# may pass the counted tables' by the second.
+LEAST_GAIN, OVERCONFIDENT = 0.001, 0.05
 
 
 def for_few_findings(plain: Network, sample: Sample, subtypes: Subtypes, rng: np.random.Generator) -> Network | Teacher:
@@ -32,17 +35,22 @@ def for_few_findings(plain: Network, sample: Sample, subtypes: Subtypes, rng: np
     """
     if subtypes.limit == 1:
         return plain
-    empty = [attribute.gap_code for attribute in sample.schema.attributes]
-    training, held_out = (Examples(rows, exact_scores(plain, rows), empty) for rows in sample.split(0))
+    training, held_out = (Examples(sample.schema, rows, exact_scores(plain, rows)) for rows in sample.split(0))
     n_subtypes = subtypes.size(FEW)
     affordable = MOST_NUMBERS // (sum(plain.n_levels) * sample.rows.n_classes * n_subtypes)
-    schedule = replace(FOR_GAPS, n_hidden=int(np.clip(affordable, FEWEST_ROWS, FOR_GAPS.n_hidden)))
-    fit = partial(train, plain, TiltBasis(sample, untilted=subtypes.untilted), (1, n_subtypes), schedule, rng)
-    shared = sparing_queries(fit, training)
+    share = np.clip(affordable / sum(FOR_GAPS.sizes), 1 / 4, 1)
+    schedule = replace(FOR_GAPS, sizes=tuple(round(share * size) for size in FOR_GAPS.sizes))
+    shared = train(plain, TiltBasis(sample, subtypes.untilted), (1, n_subtypes), schedule, rng, training)
 
-    loss = cache(held_out.hidden_loss)
-    network = shared if subtypes.given or loss(shared) < (1 - LEAST_GAIN) * loss(plain) else plain
-    excess = loss(network) - loss(counted_network(sample.schema, training.rows, plain.dag))
-    if excess <= OVERCONFIDENT * sample.prior_loss:
-        return network
-    return Teacher(partial(exact_scores, plain), {"scorecard": 1}, gain=excess / loss(network))
+    loss = cache(partial(_hidden_divergence, held_out))
+    helps = loss(plain) - loss(shared) > LEAST_GAIN * sample.prior_loss
+    network = shared if helps or subtypes.given else plain
+    excess = (loss(network) - loss(counted_network(sample.schema, training.rows, plain.dag))) / sample.prior_loss
+    return Teacher(partial(exact_scores, plain), {"scorecard": 1}, gain=excess) if excess > OVERCONFIDENT else network
+
+
+def _hidden_divergence(examples: Examples, network: Network) -> float:
+    """How far the network's answers with cells hidden are from the targets, always on the same draw."""
+    [(codes, targets)] = examples.hidden(JUDGED_ROWS, 1, np.random.default_rng(0))
+    rows = replace(examples.rows, codes=list(codes.T), labels=targets.argmax(CLASS), weights=None)
+    return divergence(targets, exact_scores(network, rows), rows)

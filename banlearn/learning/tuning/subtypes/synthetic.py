@@ -7,14 +7,14 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from banlearn.data.rows import Rows
+from banlearn.inference.factors import CLASS, TINY
 from banlearn.learning.tuning.grouping import class_shares
 from banlearn.learning.tuning.sample import Sample, level_shares
 
-ROWS_PER_REAL_ROW = 8  # More would mostly repeat each other.
-MOST_ROWS = 70_000  # With the real ones, these are as many rows as the teacher has time to label.
+ROWS_PER_REAL_ROW = 16  # More would mostly repeat each other.
+MOST_ROWS = 70_000  # These are as many rows as the teacher has time to label.
 MOST_TARGETS = 2**20  # This bounds rows × classes, and so the memory.
-WEIGHT = 1 / 3  # A synthetic row weighs this share of its original, since new rows are more like the real ones.
-SWAPPED_SHARES = (0.15, 0.5)  # A synthetic row takes between these shares of its cells from a neighbour.
+SWAPPED_SHARES = (0.05, 0.65)  # A synthetic row takes between these shares of its cells from a neighbour.
 MOST_CANDIDATES = 500  # The neighbour is the nearest of so many rows, which are drawn afresh for as many new ones.
 ROWS_PER_CANDIDATE = 20  # A short table gets fewer candidates, or the nearest would too often be the row itself.
 PRIOR_ROWS = 10  # So many rows of the overall class shares steady the rank of a rare category.
@@ -48,12 +48,15 @@ class Ranks:
         return np.column_stack([ranks[codes] for ranks, codes in zip(self.by_level, rows.codes, strict=True)])
 
 
-def synthetic_rows(sample: Sample, rng: np.random.Generator) -> Rows:
-    """Real rows with some cells from a neighbour, as in MUNGE (Bucilă and others, 2006). Their labels mean nothing."""
+def synthetic_rows(sample: Sample, probabilities: np.ndarray, rng: np.random.Generator) -> Rows:
+    """Real rows with some cells from a neighbour, as in MUNGE (Bucilă and others, 2006). Their labels mean nothing.
+
+    They are thickest around the rows whose probabilities[c, n] leave doubt, since there is most to learn there.
+    """
+    chances = sample.weights * np.sqrt((probabilities * (1 - probabilities)).sum(CLASS) + TINY)
     places = Ranks.of(sample.rows, sample)(sample.rows)
-    room = min(MOST_ROWS, MOST_TARGETS // sample.rows.n_classes) - len(places)
-    size = max(min(ROWS_PER_REAL_ROW * len(places), room), 1)
-    originals = rng.integers(len(places), size=(ceil(size / MOST_CANDIDATES), MOST_CANDIDATES))
+    size = min(ROWS_PER_REAL_ROW * len(places), MOST_ROWS, MOST_TARGETS // sample.rows.n_classes)
+    originals = rng.choice(len(places), (ceil(size / MOST_CANDIDATES), MOST_CANDIDATES), p=chances / chances.sum())
     n_candidates = min(ceil(len(places) / ROWS_PER_CANDIDATE), MOST_CANDIDATES)
     candidates = rng.integers(len(places), size=(len(originals), n_candidates))
     neighbours = [others[vq(places[own], places[others])[0]] for own, others in zip(originals, candidates, strict=True)]
@@ -61,4 +64,4 @@ def synthetic_rows(sample: Sample, rng: np.random.Generator) -> Rows:
     swapped_shares = rng.uniform(*SWAPPED_SHARES, len(rows))
     pairs = zip(rows.codes, donors.codes, strict=True)
     codes = [np.where(rng.random(len(rows)) < swapped_shares, other, own) for own, other in pairs]
-    return replace(rows, codes=codes, weights=WEIGHT * rows.row_weights)
+    return replace(rows, codes=codes, weights=None)

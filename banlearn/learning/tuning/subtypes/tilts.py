@@ -12,6 +12,7 @@ from banlearn.learning.tuning.sample import Sample
 # The features are scaled to this total variance, so that a step of training moves a wide table's scores no further
 # than a narrow one's.
 TOTAL_VARIANCE = 50
+WITH_STEPS = Shape(straight=3, smooth=0.3, rough=0, components=1, ramps=28)
 
 
 class TiltBasis:
@@ -20,7 +21,7 @@ class TiltBasis:
     Each attribute has a line for a gap, and then a line per level. The last line and the last feature are a bias.
     """
 
-    def __init__(self, sample: Sample, shape: Shape | None = None, untilted: Collection[int] = ()) -> None:
+    def __init__(self, sample: Sample, untilted: Collection[int] = (), shape: Shape = WITH_STEPS) -> None:
         axes = axes_of(sample)
         blocks = []
         for i, axis in enumerate(axes):

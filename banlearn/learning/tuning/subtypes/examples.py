@@ -1,0 +1,59 @@
+"""The minibatches that subtypes are trained on: whole rows, rows with random cells hidden, and single findings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from banlearn.data.codes import GAP
+from banlearn.data.rows import Rows
+from banlearn.data.schema import Schema
+from banlearn.inference.factors import CLASS, log
+from banlearn.learning.tuning.grouping import class_shares
+
+PRIOR_ROWS = 0.5  # So many rows of the overall class shares keep a rare value from giving certainty.
+
+Batch = tuple[np.ndarray, np.ndarray]  # These are codes[n, i], and the scores[c, n] whose softmax is their target.
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows, and the scores[c, n] whose softmax a network should give them. A method yields a batch for each step."""
+
+    schema: Schema
+    rows: Rows
+    scores: np.ndarray
+
+    def whole(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+        codes, scores = np.column_stack(self.rows.codes).astype(np.int32), self.scores.astype(np.float32)
+        shares = self.rows.row_weights / self.rows.row_weights.sum()
+        for drawn in rng.choice(len(shares), (n_steps, size), p=shares):
+            yield codes[drawn], scores[:, drawn]
+
+    def hidden(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Each row keeps its target, and a random share of its cells.
+
+        An even row's other cells are summed out, as in a query. An odd row's are left empty, as in a table, and so
+        take the level for gaps where there is one.
+        """
+        unknown = np.full((size, len(self.rows.codes)), GAP, np.int32)
+        unknown[1::2] = [attribute.gap_code for attribute in self.schema.attributes]
+        for codes, scores in self.whole(size, n_steps, rng):
+            is_kept = rng.random(codes.shape) < rng.random((size, 1))
+            yield np.where(is_kept, codes, unknown), scores
+
+    def single(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Rows of one value each, and last a row of none. Their targets are the classes' rates among such rows."""
+        findings, counts = [], []
+        for i, attribute in enumerate(self.schema.attributes):
+            levels = [level for level in range(attribute.n_levels) if level != attribute.gap_code]
+            findings += [(i, level) for level in levels]
+            counts.append(self.rows.counts_by_class(i)[:, levels])
+        attribute_of, level_of = np.transpose(findings)
+        n = np.hstack(counts)
+        prior = self.rows.class_counts() / self.rows.row_weights.sum()
+        scores = log(np.column_stack([class_shares(n, prior, PRIOR_ROWS), prior])).astype(np.float32)
+        for drawn in rng.choice(len(findings), (n_steps, size - 1), p=n.sum(CLASS) / n.sum()):
+            codes = np.full((size, len(self.rows.codes)), GAP, np.int32)
+            codes[np.arange(size - 1), attribute_of[drawn]] = level_of[drawn]
+            yield codes, scores[:, [*drawn, -1]]

@@ -1,0 +1,44 @@
+"""How many subtypes a table has room for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from banlearn.errors import BanlearnError
+from banlearn.inference.network import Network
+from banlearn.learning.tuning.sample import Sample
+from banlearn.limits import MAX_SUBTYPE_ATTRIBUTES, MAX_SUBTYPE_CELLS
+
+FEWEST_OBSERVATIONS = 50  # With fewer, a fold can't judge subtypes.
+MOST_COMPONENTS = 384  # The time of training, and of every prediction, grows with classes × subtypes.
+MOST_TILTS = 2**17  # A table of many levels gets fewer subtypes, so that levels × classes × subtypes stay near this.
+FEW, MANY = 8, 48  # More than that many gain next to nothing.
+
+
+@dataclass(frozen=True)
+class Subtypes:
+    """What a model's subtypes may be. `given` is the user's number of them, and `limit` is the most."""
+
+    untilted: Collection[int]
+    given: int | None
+    limit: int
+
+    @classmethod
+    def of(cls, card: Network, sample: Sample, untilted: Collection[int], given: int | None) -> "Subtypes":
+        n_cells = sum(table.logs.size for table in card.tables)
+        room = max(MAX_SUBTYPE_CELLS // max(n_cells, 1), 1) if len(card.tables) <= MAX_SUBTYPE_ATTRIBUTES else 1
+        if given is not None and given > room:
+            raise BanlearnError(
+                f"`subtypes=` is {given:,}, but {len(card.tables):,} attributes with {n_cells:,} table entries leave "
+                f"room for {room:,}. Lower it, or fit on fewer columns."
+            )
+        n_classes = sample.rows.n_classes
+        can_help = len(card.tables) > 1 and n_classes > 1
+        if not can_help or sample.weights.sum() < FEWEST_OBSERVATIONS or not sample.can_hold_out(0):
+            return cls(untilted, given, 1)
+        affordable = min(MOST_COMPONENTS // n_classes, max(MOST_TILTS // (n_classes * sum(card.n_levels)), FEW))
+        return cls(untilted, given, given or int(np.clip(affordable, 1, room)))
+
+    def size(self, wanted: float) -> int:
+        return self.given or min(int(wanted), self.limit)
