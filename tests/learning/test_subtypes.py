@@ -15,7 +15,9 @@ from banlearn.data.rows import Rows
 from banlearn.data.schema import Schema
 from banlearn.inference.engine import collect, family_marginals
 from banlearn.inference.evidence import Evidence
+from banlearn.learning.tuning import tuner
 from banlearn.learning.tuning.sample import Sample
+from banlearn.learning.tuning.scorecard import uninformed
 from banlearn.learning.tuning.subtypes import sharing, teacher, training
 from banlearn.learning.tuning.subtypes.examples import Examples
 from banlearn.learning.tuning.subtypes.passes import passes_through
@@ -100,6 +102,29 @@ def test_a_table_without_patterns_keeps_its_scorecard(seed):
     assert not TunedBANClassifier().fit(X, rng.logistic(size=1500) < X @ [1, 0.5, 0.5, 0.2, 0]).tuning_.teacher
 
 
+def test_the_reported_loss_is_no_better_than_a_student_that_cannot_follow_its_teacher():
+    X, y = parity_table()
+    clf = TunedBANClassifier(subtypes=2).fit(X, y)
+    assert clf.tuning_.held_out_log_loss > 0.98 * log_loss(y, clf.predict_proba(X))
+
+
+def test_a_student_that_does_worse_than_the_scorecard_is_dropped(monkeypatch):
+    monkeypatch.setattr(tuner, "distilled", lambda teacher, schedule, card, sample, *_: uninformed(sample))
+    X, y = parity_table()
+    clf = TunedBANClassifier().fit(X, y)
+    assert not clf.tuning_.teacher
+    np.testing.assert_allclose(
+        clf.predict_proba(X), TunedBANClassifier(subtypes=1).fit(X, y).predict_proba(X), atol=0.02
+    )
+
+
+@pytest.mark.parametrize("missing", ["auto", "level"])
+@pytest.mark.filterwarnings("ignore::banlearn.BanlearnWarning")
+def test_a_table_of_nothing_but_gaps_gives_the_class_shares(missing):
+    X, y = np.full((200, 2), np.nan), np.arange(200) % 4 == 0
+    np.testing.assert_allclose(TunedBANClassifier(missing=missing).fit(X, y).predict_proba(X)[:, 1], 0.25, atol=0.01)
+
+
 def test_subtypes_for_gaps_leave_complete_rows_as_they_were():
     clf, X, y = fitted("gaps")
     plain = TunedBANClassifier(subtypes=1).fit(X, y)
@@ -155,8 +180,8 @@ def test_training_on_empty_cells_helps_blanked_rows_and_leaves_single_findings_r
     assert np.mean(errors) < 0.06
     hidden = Examples.hidden
 
-    def only_queries(examples, size, *others):
-        for codes, targets in hidden(examples, 2 * size, *others):
+    def only_queries(examples, size, *others, **options):
+        for codes, targets in hidden(examples, 2 * size, *others, **options):
             yield codes[::2], targets[:, ::2]
 
     monkeypatch.setattr(Examples, "hidden", only_queries)

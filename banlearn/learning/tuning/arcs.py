@@ -49,13 +49,9 @@ def choose_arcs(
 
 
 def relevance(sample: Sample) -> np.ndarray:
-    """Each attribute's information about the class, on its fine levels or on a few bins, whichever shows more."""
-    total = sample.weights.sum()
-    views = sample.rows, _coarse_rows(sample)
-    attributes = range(len(sample.rows.codes))
-    return np.max(
-        [[class_information(rows.counts_by_class(i)[:, None], total) for i in attributes] for rows in views], 0
-    )
+    """Each attribute's information about the class, on a few bins."""
+    rows, total = _coarse_rows(sample), sample.weights.sum()
+    return np.array([class_information(rows.counts_by_class(i)[:, None], total) for i in range(len(rows.codes))])
 
 
 def _most_relevant(information: np.ndarray, constraints: Constraints) -> list[int]:

@@ -36,7 +36,6 @@ class Shape:
     ramps: int = 0
 
 
-LINE = Shape(straight=1, smooth=0, rough=0, components=2)
 CURVE = Shape(straight=0.5, smooth=1, rough=0.3, components=12)
 SURFACE = Shape(straight=0.3, smooth=1, rough=0, components=4)  # A pair's features are products of these.
 
@@ -73,15 +72,10 @@ class Axis:
 
     def _ramps(self, size: int, most: int) -> np.ndarray:
         """Each rises from 0 to 1 over its own stretch of the first `size` levels."""
-        shares = self.shares[:size]
-        places = np.linspace(0, 1, size)
-        if size - 1 > most:  # The ramps' ends lie halfway between equal steps and equal shares of the rows.
-            ranks = np.cumsum(shares) - shares / 2
-            places = (places + (ranks - ranks[0]) / (ranks[-1] - ranks[0])) / 2
         count = min(most, size - 1)
-        ramps = np.clip(places[:, None] * count - np.arange(count), 0, 1)
+        ramps = np.clip(np.linspace(0, count, size)[:, None] - np.arange(count), 0, 1)
         # A level for gaps, or for pooled values, is an average one with a feature of its own.
-        others = np.tile(np.average(ramps, axis=0, weights=shares), (len(self.shares) - size, 1))
+        others = np.tile(np.average(ramps, axis=0, weights=self.shares[:size]), (len(self.shares) - size, 1))
         return np.hstack([np.vstack([ramps, others]), np.eye(len(self.shares))[:, size:]])
 
     def _curves(self, places: np.ndarray, shape: Shape) -> np.ndarray:

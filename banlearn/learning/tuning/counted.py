@@ -15,8 +15,7 @@ from banlearn.learning.smoothing import hierarchical, peer_counts
 from banlearn.learning.tuning.sample import N_FOLDS, Sample, cross_entropy
 from banlearn.learning.tuning.scorecard import Fit
 
-PULL_TO_MEAN = 10.0  # A ridge of this strength holds the powers together, and a far weaker one holds them near 0.
-PULL_TO_ZERO = 0.1
+PULL = 10.0  # A ridge of this strength holds the powers together.
 SOLVER = {"maxiter": 40, "ftol": 1e-4}
 
 
@@ -47,19 +46,15 @@ def fit_counts(whole: Sample, sample: Sample, dag: Dag) -> CountedFit:
 def _log_tables(whole: Sample, sample: Sample, parents: tuple[int, ...], i: int) -> tuple[np.ndarray, np.ndarray]:
     """logs[c, *the family's levels] from all rows, and each validation row's terms[c, n] from the other folds.
 
-    A gap has no term, and the child of a gap has naive Bayes's.
+    A row with a gap in the family has no term.
     """
     naive = _fold_counts(whole, (), i, sample.n_validated)[:, None]
-    peers = peer_counts(naive, sample.schema.attributes[i].n_ordered)
-    codes = sample.rows.codes
-    folds, own = sample.folds[sample.validation], codes[i][sample.validation]
-    logs = _centred_logs(hierarchical(naive, naive, peers))[:, 0]
-    terms = logs[:, own, folds]
-    for parent in parents:
-        logs = _centred_logs(hierarchical(_fold_counts(whole, parents, i, sample.n_validated), naive, peers))
-        above = codes[parent][sample.validation]
-        terms = np.where(above >= 0, logs[:, above, own, folds], terms)
-    return logs[..., -1], terms * (own >= 0)
+    n = _fold_counts(whole, parents, i, sample.n_validated) if parents else naive
+    logs = np.log(hierarchical(n, naive, peer_counts(naive, sample.schema.attributes[i].n_ordered)))
+    logs = logs if parents else logs[:, 0]
+    logs -= logs.mean(0)
+    cells = np.array([sample.rows.codes[member][sample.validation] for member in (*parents, i)])
+    return logs[..., -1], logs[:, *cells, sample.folds[sample.validation]] * (cells >= 0).all(0)
 
 
 def _fold_counts(sample: Sample, parents: tuple[int, ...], i: int, n_folds: int) -> np.ndarray:
@@ -69,11 +64,6 @@ def _fold_counts(sample: Sample, parents: tuple[int, ...], i: int, n_folds: int)
     by_fold = family_counts(with_folds, range(len(family.codes)), len(family.codes))
     total = by_fold.sum(-1, keepdims=True)
     return np.concatenate([total - by_fold[..., :n_folds], total], axis=-1)
-
-
-def _centred_logs(tables: np.ndarray) -> np.ndarray:
-    logs = np.log(tables)
-    return logs - logs.mean(0)
 
 
 def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +78,7 @@ def _fit_powers(terms: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarr
 
     def objective(powers: np.ndarray) -> tuple[float, np.ndarray]:
         loss, residuals = cross_entropy(scores(powers), labels, weights)
-        pull = PULL_TO_MEAN * (powers - powers.mean()) + PULL_TO_ZERO * powers
+        pull = PULL * (powers - powers.mean())
         return loss + pull @ powers / 2, flat @ residuals.ravel().astype(np.float32) + pull
 
     powers = np.full(size, 0.5)

@@ -32,15 +32,12 @@ class Coefficients:
 
 
 class Adam:
-    """Kingma and Ba's optimiser (2015)."""
+    """Kingma and Ba's optimiser (2015), without its correction of the first steps."""
 
     def __init__(self) -> None:
         self.mean = self.square = np.zeros((), np.float32)
-        self.steps = 0
 
     def direction(self, gradient: np.ndarray) -> np.ndarray:
-        self.steps += 1
         self.mean = 0.9 * self.mean + 0.1 * gradient
         self.square = 0.99 * self.square + 0.01 * gradient**2
-        unbiasing = (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        return unbiasing * self.mean / (np.sqrt(self.square) + 1e-8)
+        return self.mean / (np.sqrt(self.square) + 1e-8)

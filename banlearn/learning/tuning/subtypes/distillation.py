@@ -1,6 +1,6 @@
 """Train each class's own subtypes to give a teacher's probabilities (Hinton and others, 2015).
 
-They hold the interactions, so the student has no arcs: the subtype is each attribute's one parent besides the class.
+They hold the interactions, so they are trained without arcs: the subtype is each attribute's one parent but the class.
 """
 
 from dataclasses import replace
@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
+from banlearn.data.rows import Rows
 from banlearn.inference.factors import CLASS
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.sample import Sample
@@ -21,9 +22,9 @@ from banlearn.learning.tuning.subtypes.training import Schedule, train
 
 SUBTYPES_PER_PERCENT = 6  # A class gets about so many for each percent of loss that the teacher saves.
 
-FOR_PATTERNS = Schedule(450, (512, 80, 64), hidden_weight=0.06, generative_weight=0.002, temperature=1.6, dropout=0.04)
+FOR_PATTERNS = Schedule(450, (512, 80, 64), hidden_weight=0.06, generative_weight=0.001, temperature=1.6, dropout=0.04)
 # A scorecard teaches alone only where its network is overconfident, so the rows with cells hidden matter more.
-FOR_RULES = Schedule(100, (256, 192, 64), hidden_weight=0.3, generative_weight=0.03)
+FOR_RULES = Schedule(100, (256, 192, 64), hidden_weight=0.4, generative_weight=0.12, dropout=0.04)
 STEPS_PER_SUBTYPE = 30  # These are added to a schedule's own.
 
 
@@ -37,6 +38,7 @@ def distilled(
     tables = [table + card.tables[i] if i in subtypes.untilted else table for i, table in enumerate(start.tables)]
     basis, components = TiltBasis(sample, subtypes.untilted), (sample.rows.n_classes, n_subtypes)
     real = Examples(sample.schema, sample.rows, teacher.scores(sample.rows))
-    rows = synthetic_rows(sample, softmax(real.scores, CLASS), rng)
-    synthetic = Examples(sample.schema, rows, teacher.scores(rows))
-    return train(replace(start, tables=tables), basis, components, schedule, rng, real, synthetic)
+    synthetic = synthetic_rows(sample, softmax(real.scores, CLASS), rng)
+    scores = np.hstack([real.scores, teacher.scores(synthetic)])
+    taught = Examples(sample.schema, Rows.concatenate([sample.rows, synthetic]), scores)
+    return train(replace(start, tables=tables), basis, components, schedule, rng, real, taught)

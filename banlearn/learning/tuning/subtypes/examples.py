@@ -1,4 +1,4 @@
-"""The minibatches that subtypes are trained on: whole rows, rows with random cells hidden, and single findings."""
+"""The minibatches that subtypes are trained on: complete rows, rows with random cells hidden, and single findings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,36 +24,35 @@ class Examples:
     rows: Rows
     scores: np.ndarray
 
-    def whole(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def complete(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         codes, scores = np.column_stack(self.rows.codes).astype(np.int32), self.scores.astype(np.float32)
         shares = self.rows.row_weights / self.rows.row_weights.sum()
         for drawn in rng.choice(len(shares), (n_steps, size), p=shares):
             yield codes[drawn], scores[:, drawn]
 
-    def hidden(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """Each row keeps its target, and a random share of its cells.
+    def hidden(self, size: int, n_steps: int, rng: np.random.Generator, most_kept: float = 1) -> Iterator[Batch]:
+        """Each row keeps its target, and a random share of its cells, up to `most_kept`.
 
         An even row's other cells are summed out, as in a query. An odd row's are left empty, as in a table, and so
         take the level for gaps where there is one.
         """
         unknown = np.full((size, len(self.rows.codes)), GAP, np.int32)
         unknown[1::2] = [attribute.gap_code for attribute in self.schema.attributes]
-        for codes, scores in self.whole(size, n_steps, rng):
-            is_kept = rng.random(codes.shape) < rng.random((size, 1))
+        for codes, scores in self.complete(size, n_steps, rng):
+            is_kept = rng.random(codes.shape) < rng.uniform(0, most_kept, (size, 1))
             yield np.where(is_kept, codes, unknown), scores
 
     def single(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Rows of one value each, and last a row of none. Their targets are the classes' rates among such rows."""
-        findings, counts = [], []
+        findings, counts = [(0, GAP)], [self.rows.class_counts()[:, None]]  # The first is no finding at all.
         for i, attribute in enumerate(self.schema.attributes):
             levels = [level for level in range(attribute.n_levels) if level != attribute.gap_code]
             findings += [(i, level) for level in levels]
             counts.append(self.rows.counts_by_class(i)[:, levels])
-        attribute_of, level_of = np.transpose(findings)
-        n = np.hstack(counts)
-        prior = self.rows.class_counts() / self.rows.row_weights.sum()
-        scores = log(np.column_stack([class_shares(n, prior, PRIOR_ROWS), prior])).astype(np.float32)
-        for drawn in rng.choice(len(findings), (n_steps, size - 1), p=n.sum(CLASS) / n.sum()):
+        (attribute_of, level_of), n = np.transpose(findings), np.hstack(counts)
+        scores = log(class_shares(n, n[:, 0] / n[:, 0].sum(), PRIOR_ROWS)).astype(np.float32)
+        for drawn in rng.choice(len(findings), (n_steps, size), p=n.sum(CLASS) / n.sum()):
+            drawn[-1] = 0
             codes = np.full((size, len(self.rows.codes)), GAP, np.int32)
-            codes[np.arange(size - 1), attribute_of[drawn]] = level_of[drawn]
-            yield codes, scores[:, [*drawn, -1]]
+            codes[np.arange(size), attribute_of[drawn]] = level_of[drawn]
+            yield codes, scores[:, drawn]

@@ -21,15 +21,13 @@ def profiles(schema: Schema, network: Network, rows: Rows) -> list[Profile]:
     """Largest first. Where each class has tilts of its own, it has subtypes of its own too."""
     given_label = collect(network, Evidence(rows.codes, len(rows)))[rows.labels, :, np.arange(len(rows))]
     members = softmax(given_label, axis=1) * (rows.row_weights / rows.row_weights.sum())[:, None]
-    classes = range(rows.n_classes)
-    groups = [rows.labels == c for c in classes] if network.for_complete_rows.tilts else [np.full(len(rows), True)]
-    found = [each for group in groups for each in _of_group(schema, rows, members * group[:, None])]
+    groups = rows.labels if network.for_complete_rows.tilts else np.zeros(len(rows))
+    found = [each for group in np.unique(groups) for each in _of_group(schema, rows, members, groups == group)]
     return sorted(found, key=lambda profile: -profile.share)
 
 
-def _of_group(schema: Schema, rows: Rows, members: np.ndarray) -> list[Profile]:
+def _of_group(schema: Schema, rows: Rows, members: np.ndarray, kept: np.ndarray) -> list[Profile]:
     """members[n, h] is the share of all rows that row n brings to subtype h."""
-    kept = np.flatnonzero(members.any(1))
     members = members[kept]
     shares = members.sum(0) + TINY
     by_class = members.T @ (rows.labels[kept, None] == np.arange(rows.n_classes)) / shares[:, None]

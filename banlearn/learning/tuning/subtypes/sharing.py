@@ -23,9 +23,8 @@ from banlearn.learning.tuning.subtypes.training import Schedule, train
 FOR_GAPS = Schedule(n_steps=200, sizes=(0, 64, 32), hidden_weight=1, generative_weight=0.25, rate=0.025)
 MOST_NUMBERS = 2**18  # Summing gaps out along arcs is slow. This bounds a step's rows × levels × classes × subtypes.
 JUDGED_ROWS = 1_000
-# With cells hidden, and as shares of the loss of guessing, the subtypes have to save the first of these, and the loss
-# may pass the counted tables' by the second.
-LEAST_GAIN, OVERCONFIDENT = 0.001, 0.05
+LEAST_GAIN = 0.001  # The subtypes have to save this share of the loss of guessing, with most cells hidden.
+OVERCONFIDENT = 0.06  # The loss may then pass the counted tables' by this share of the loss of guessing.
 
 
 def for_few_findings(plain: Network, sample: Sample, subtypes: Subtypes, rng: np.random.Generator) -> Network | Teacher:
@@ -50,7 +49,7 @@ def for_few_findings(plain: Network, sample: Sample, subtypes: Subtypes, rng: np
 
 
 def _hidden_divergence(examples: Examples, network: Network) -> float:
-    """How far the network's answers with cells hidden are from the targets, always on the same draw."""
-    [(codes, targets)] = examples.hidden(JUDGED_ROWS, 1, np.random.default_rng(0))
+    """How far the network's answers with most cells hidden are from the targets, always on the same draw."""
+    [(codes, targets)] = examples.hidden(JUDGED_ROWS, 1, np.random.default_rng(0), most_kept=1 / 2)
     rows = replace(examples.rows, codes=list(codes.T), labels=targets.argmax(CLASS), weights=None)
     return divergence(targets, exact_scores(network, rows), rows)

@@ -13,7 +13,7 @@ from banlearn.limits import MAX_SUBTYPE_ATTRIBUTES, MAX_SUBTYPE_CELLS
 FEWEST_OBSERVATIONS = 50  # With fewer, a fold can't judge subtypes.
 MOST_COMPONENTS = 384  # The time of training, and of every prediction, grows with classes × subtypes.
 MOST_TILTS = 2**17  # A table of many levels gets fewer subtypes, so that levels × classes × subtypes stay near this.
-FEW, MANY = 8, 48  # More than that many gain next to nothing.
+FEW, MANY = 8, 48  # Gaps and weak patterns need few, and more than many would only cost time.
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from banlearn.learning.tuning.grouping import class_shares
 from banlearn.learning.tuning.sample import Sample, level_shares
 
 ROWS_PER_REAL_ROW = 16  # More would mostly repeat each other.
-MOST_ROWS = 70_000  # These are as many rows as the teacher has time to label.
+MOST_ROWS = 60_000  # These are as many rows as the teacher has time to label.
 MOST_TARGETS = 2**20  # This bounds rows × classes, and so the memory.
+WEIGHT = 1.5  # A synthetic row weighs as so many real ones, on which the teacher has learnt the noise too.
 SWAPPED_SHARES = (0.05, 0.65)  # A synthetic row takes between these shares of its cells from a neighbour.
 MOST_CANDIDATES = 500  # The neighbour is the nearest of so many rows, which are drawn afresh for as many new ones.
 ROWS_PER_CANDIDATE = 20  # A short table gets fewer candidates, or the nearest would too often be the row itself.
@@ -64,4 +65,4 @@ def synthetic_rows(sample: Sample, probabilities: np.ndarray, rng: np.random.Gen
     swapped_shares = rng.uniform(*SWAPPED_SHARES, len(rows))
     pairs = zip(rows.codes, donors.codes, strict=True)
     codes = [np.where(rng.random(len(rows)) < swapped_shares, other, own) for own, other in pairs]
-    return replace(rows, codes=codes, weights=None)
+    return replace(rows, codes=codes, weights=np.full(len(rows), WEIGHT * sample.weights.mean()))

@@ -57,7 +57,7 @@ Members = dict[str, list[Scorer]]  # by kind
 
 @dataclass(frozen=True)
 class Teacher:
-    """`shares` weighs the kinds of its members. `gain` is the share of a held-out loss that it saves."""
+    """`shares` weighs the kinds of its members. `gain` is the share of the loss that a student stands to save."""
 
     scores: Scorer
     shares: dict[str, float]

@@ -9,10 +9,8 @@ from banlearn.inference.factors import Factor
 from banlearn.learning.tuning.bases import Shape, axes_of
 from banlearn.learning.tuning.sample import Sample
 
-# The features are scaled to this total variance, so that a step of training moves a wide table's scores no further
-# than a narrow one's.
-TOTAL_VARIANCE = 50
-WITH_STEPS = Shape(straight=3, smooth=0.3, rough=0, components=1, ramps=28)
+SCALE = 3.5  # Features are scaled by this / √attributes, so that a step moves the scores of any table about as far.
+WITH_STEPS = Shape(straight=3, smooth=0.3, rough=0, components=1, ramps=40)
 
 
 class TiltBasis:
@@ -31,12 +29,10 @@ class TiltBasis:
         self.owners = np.repeat(np.arange(len(blocks) + 1), [*np.diff(self.gap_lines), 1])  # Each line's attribute.
 
         levels = sparse.block_diag(blocks, format="csr")
-        shares = np.concatenate([[0, *axis.shares] for axis in axes])
-        means = shares @ levels
-        variance = (shares @ levels.power(2) - means**2).sum()
+        means = np.concatenate([[0, *axis.shares] for axis in axes]) @ levels
         # The bias takes off each feature's mean, so that no coefficient moves all of a subtype's scores at once.
         matrix = sparse.block_array([[levels, None], [-means[None], np.ones((1, 1))]], format="csr")
-        self.matrix = (matrix * np.sqrt(TOTAL_VARIANCE / max(variance, 1))).astype(np.float32)
+        self.matrix = (matrix * (SCALE / len(axes) ** 0.5)).astype(np.float32)
 
     def stacked(self, logs: Sequence[np.ndarray], gap: float) -> np.ndarray:
         """One array for each attribute's logs[c, h, level] and, last, a bias[c, h]. The gaps' lines hold `gap`."""

@@ -24,9 +24,9 @@ SINGLE_EMPHASIS = 120
 
 @dataclass(frozen=True)
 class Schedule:
-    """A minibatch has so many rows of each kind: whole, hidden and single. The whole ones weigh 1 together.
+    """A minibatch has so many rows of each kind: complete, with cells hidden, and single. The complete ones weigh 1.
 
-    A whole row's scores and targets are divided by the temperature, and its loss is multiplied by that, so that
+    A complete row's scores and targets are divided by the temperature, and its loss is multiplied by that, so that
     near-certain targets still teach. Each row ignores the share `dropout` of the subtypes.
     """
 
@@ -38,9 +38,9 @@ class Schedule:
     dropout: float = 0
     rate: float = 0.015
 
-    def minibatches(self, real: Examples, whole: Examples, rng: np.random.Generator) -> Iterator[Batch]:
-        """Cells are hidden only in real rows, since the classes have other shares among synthetic ones."""
-        kinds = zip((whole.whole, real.hidden, real.single), self.sizes, strict=True)
+    def minibatches(self, real: Examples, taught: Examples, rng: np.random.Generator) -> Iterator[Batch]:
+        """`taught` gives the complete rows. It may have synthetic ones, among which the classes have other shares."""
+        kinds = zip((taught.complete, real.hidden, real.single), self.sizes, strict=True)
         for parts in zip(*(kind(size, self.n_steps, rng) for kind, size in kinds if size), strict=True):
             codes, targets = zip(*parts, strict=True)
             yield np.vstack(codes), np.hstack(targets)
@@ -53,14 +53,14 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
     real: Examples,
-    synthetic: Examples | None = None,
+    taught: Examples | None = None,
 ) -> Network:
-    """The network with tilts for so many classes and subtypes. With one class there, all classes share them."""
+    """The network with tilts for so many classes and subtypes. Tilts for one class are shared by all."""
     forward = passes_through(plain, basis)
     objective = Objective(schedule, len(plain.tables))
     transposed = basis.matrix.T.tocsr()
     coefficients = Coefficients((transposed.shape[0], *components), rng)
-    for step, (codes, targets) in enumerate(schedule.minibatches(real, synthetic or real, rng)):
+    for step, (codes, targets) in enumerate(schedule.minibatches(real, taught or real, rng)):
         joint, backward = forward(product(basis.matrix, coefficients.values), codes)
         if schedule.dropout:
             joint += np.float32(LEAST_LOG) * (rng.random(joint.shape[SUBTYPE:], np.float32) < schedule.dropout)
@@ -76,14 +76,14 @@ class Objective:
     """The weight of each of a minibatch's rows in −Σ target · ln P(c | findings), and in −ln P(findings)."""
 
     def __init__(self, schedule: Schedule, n_attributes: int) -> None:
-        n_whole, n_hidden, _ = sizes = schedule.sizes
+        n_complete, n_hidden, _ = sizes = schedule.sizes
         self.temperatures = np.repeat([schedule.temperature, 1, 1], sizes).astype(np.float32)
         weights = 1, schedule.hidden_weight, schedule.hidden_weight * SINGLE_EMPHASIS / (n_attributes + 1)
         self.conditional = np.repeat(weights / np.maximum(sizes, 1), sizes).astype(np.float32)
         self.generative = np.zeros_like(self.conditional)
-        queries = self.generative[n_whole : n_whole + n_hidden : 2]
+        queries = self.generative[n_complete : n_complete + n_hidden : 2]
         queries += schedule.generative_weight / max(len(queries), 1)
-        self.generative[-1] -= queries.sum()  # The row without findings gives the normaliser.
+        self.generative[-1] -= queries.sum()  # The last single row has no findings, and gives the normaliser.
 
     def slopes(self, joint: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The derivative by joint[c, h, n]. It is the derivative by the class's score, times P(h | c, row)."""
