@@ -49,7 +49,7 @@ class Tuning:
     shrinkage : float
         The ridge on the fitted table entries.
     blend : dict
-        The weights of the fits that were added up: "counts" and "curves".
+        The weights of the three fits that were added up: "counts", "lines" and "curves".
     attribute_weights : dict
         The power on each attribute's table in the "counts" fit.
     bins : dict

@@ -14,7 +14,7 @@ from banlearn.graph import Dag
 from banlearn.inference.factors import Factor
 from banlearn.inference.network import Network
 from banlearn.learning.tuning import ridge
-from banlearn.learning.tuning.bases import CURVE, LEVEL_VARIANCE, SURFACE, Axis, Shape
+from banlearn.learning.tuning.bases import CURVE, LEVEL_VARIANCE, LINE, SURFACE, Axis
 from banlearn.learning.tuning.features import Term, main_terms
 from banlearn.learning.tuning.folds import Groups, deal_observations
 from banlearn.learning.tuning.merging import averaged, fewest_bins
@@ -25,7 +25,6 @@ from banlearn.learning.tuning.scorecard import class_scores, sizes_in
 from tests.networks import random_network, summed_to, whole_joint
 from tests.support import seeds
 
-LINE = Shape(straight=1, smooth=0, rough=0, components=2)
 BINS = Bins("x", "number", tuple(np.arange(1.0, 12)))
 
 

@@ -36,6 +36,7 @@ class Shape:
     ramps: int = 0
 
 
+LINE = Shape(straight=1, smooth=0, rough=0, components=2)
 CURVE = Shape(straight=0.5, smooth=1, rough=0.3, components=12)
 SURFACE = Shape(straight=0.3, smooth=1, rough=0, components=4)  # A pair's features are products of these.
 

@@ -7,7 +7,7 @@ import numpy as np
 from banlearn.graph import Dag
 from banlearn.inference.network import Network
 from banlearn.learning.tuning.arcs import ChosenArcs, choose_arcs, pair_terms, relevance
-from banlearn.learning.tuning.bases import CURVE, SURFACE, axes_of
+from banlearn.learning.tuning.bases import CURVE, LINE, SURFACE, axes_of
 from banlearn.learning.tuning.blending import blend_shares, blended
 from banlearn.learning.tuning.counted import fit_counts
 from banlearn.learning.tuning.features import main_terms
@@ -26,7 +26,7 @@ from banlearn.learning.tuning.subtypes.teacher import find_teacher
 from banlearn.progress import report
 from banlearn.search.constraints import Constraints
 
-USUAL_SHARES = {"counts": 0.25, "curves": 0.75}
+USUAL_SHARES = {"counts": 0.2, "lines": 0.2, "curves": 0.6}
 
 # Merging bins and pruning may each cost this share of the loss, and merging this many nats over the table as well.
 TOLERANCE = 0.002
@@ -130,10 +130,12 @@ def _fit_scorecard(whole: Sample, sample: Sample, constraints: Constraints) -> S
     report("Fitting the arcs' tables", 0.2)
     counts = fit_counts(whole, sample, arcs.dag)
     pairs = pair_terms(arcs.interacting, surfaces)
+    has_order = any(axis.places is not None for axis in axes)
     has_gaps = any(codes.min() < 0 for codes in sample.rows.codes)
+    lines = fit_ridge(main_terms(axes, LINE), sample, arcs.dag.arcs) if has_order or has_gaps else additive
     full = fit_ridge(curves + pairs, sample, arcs.dag.arcs) if pairs or has_gaps else additive
 
-    fits: dict[str, Fit] = {"counts": counts, "curves": full}
+    fits: dict[str, Fit] = {"counts": counts, "lines": lines, "curves": full}
     scores = {name: fit.held_out_scores for name, fit in fits.items()}
     shares = blend_shares(scores, USUAL_SHARES, sample.rows.take(sample.validation), sample.log_prior)
     blend = blended(fits, shares, sample.log_prior)
