@@ -119,7 +119,6 @@ def test_a_student_that_does_worse_than_the_scorecard_is_dropped(monkeypatch):
 
 
 @pytest.mark.parametrize("missing", ["auto", "level"])
-@pytest.mark.filterwarnings("ignore::banlearn.BanlearnWarning")
 def test_a_table_of_nothing_but_gaps_gives_the_class_shares(missing):
     X, y = np.full((200, 2), np.nan), np.arange(200) % 4 == 0
     np.testing.assert_allclose(TunedBANClassifier(missing=missing).fit(X, y).predict_proba(X)[:, 1], 0.25, atol=0.01)

@@ -12,7 +12,9 @@ from banlearn.limits import MAX_SUBTYPE_ATTRIBUTES, MAX_SUBTYPE_CELLS
 
 FEWEST_OBSERVATIONS = 50  # With fewer, a fold can't judge subtypes.
 MOST_COMPONENTS = 384  # The time of training, and of every prediction, grows with classes × subtypes.
-MOST_TILTS = 2**17  # A table of many levels gets fewer subtypes, so that levels × classes × subtypes stay near this.
+# A step of training moves every level's tilts, however few of them its rows have. So these bound levels × subtypes for
+# all attributes and classes together, and for the mean attribute.
+MOST_TILTS, MOST_TILTS_EACH = 2**17, 3_200
 FEW, MANY = 8, 48  # Gaps and weak patterns need few, and more than many would only cost time.
 
 
@@ -37,7 +39,8 @@ class Subtypes:
         can_help = len(card.tables) > 1 and n_classes > 1
         if not can_help or sample.weights.sum() < FEWEST_OBSERVATIONS or not sample.can_hold_out(0):
             return cls(untilted, given, 1)
-        affordable = min(MOST_COMPONENTS // n_classes, max(MOST_TILTS // (n_classes * sum(card.n_levels)), FEW))
+        by_levels = min(MOST_TILTS // n_classes, MOST_TILTS_EACH * len(card.tables)) // sum(card.n_levels)
+        affordable = min(MOST_COMPONENTS // n_classes, max(by_levels, FEW))
         return cls(untilted, given, given or int(np.clip(affordable, 1, room)))
 
     def size(self, wanted: float) -> int:
