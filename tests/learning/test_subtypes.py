@@ -95,6 +95,17 @@ def test_a_taught_model_gives_each_common_findings_rate():
         assert clf.query({name: value})[True] == pytest.approx(y[X[name] == value].mean(), abs=0.015)
 
 
+def test_four_rows_of_one_class_give_their_category_no_more_than_laplaces_rule():
+    X, y = parity_table(rows=1700)
+    X["city"] = np.random.default_rng(0).choice(list("pqrs"), len(X))
+    X.loc[:3, "city"], y[:4] = "rare", "odd"
+    clf = TunedBANClassifier().fit(X, y)
+    new, truth = parity_table(seed=1)
+    assert clf.tuning_.teacher
+    assert clf.query({"city": "rare"})["odd"] < 5 / 6
+    assert clf.score(new.assign(city="rare"), truth) > 0.75
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_table_without_patterns_keeps_its_scorecard(seed):
     rng = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from banlearn.data.schema import Schema
 from banlearn.inference.factors import CLASS, log
 from banlearn.learning.tuning.grouping import class_shares
 
+FEWEST_ROWS = 10  # A rarer level's rates are mostly luck, unless it has neighbours in an order to share them with.
 PRIOR_ROWS = 0.5  # So many rows of the overall class shares keep a rare value from giving certainty.
 
 Batch = tuple[np.ndarray, np.ndarray]  # These are codes[n, i], and the scores[c, n] whose softmax is their target.
@@ -46,9 +47,11 @@ class Examples:
         """Rows of one value each, and last a row of none. Their targets are the classes' rates among such rows."""
         findings, counts = [(0, GAP)], [self.rows.class_counts()[:, None]]  # The first is no finding at all.
         for i, attribute in enumerate(self.schema.attributes):
-            levels = [level for level in range(attribute.n_levels) if level != attribute.gap_code]
+            n = self.rows.counts_by_class(i)
+            is_steady = (n.sum(CLASS) >= FEWEST_ROWS) | (np.arange(attribute.n_levels) < attribute.n_ordered)
+            levels = [level for level in np.flatnonzero(is_steady) if level != attribute.gap_code]
             findings += [(i, level) for level in levels]
-            counts.append(self.rows.counts_by_class(i)[:, levels])
+            counts.append(n[:, levels])
         (attribute_of, level_of), n = np.transpose(findings), np.hstack(counts)
         scores = log(class_shares(n, n[:, 0] / n[:, 0].sum(), PRIOR_ROWS)).astype(np.float32)
         for drawn in rng.choice(len(findings), (n_steps, size), p=n.sum(CLASS) / n.sum()):
