@@ -49,7 +49,7 @@ class Examples:
         for i, attribute in enumerate(self.schema.attributes):
             n = self.rows.counts_by_class(i)
             is_steady = (n.sum(CLASS) >= FEWEST_ROWS) | (np.arange(attribute.n_levels) < attribute.n_ordered)
-            levels = [level for level in np.flatnonzero(is_steady) if level != attribute.gap_code]
+            levels = [level for level in np.flatnonzero(is_steady).tolist() if level != attribute.gap_code]
             findings += [(i, level) for level in levels]
             counts.append(n[:, levels])
         (attribute_of, level_of), n = np.transpose(findings), np.hstack(counts)
