@@ -45,17 +45,25 @@ class Examples:
 
     def single(self, size: int, n_steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Rows of one value each, and last a row of none. Their targets are the classes' rates among such rows."""
-        findings, counts = [(0, GAP)], [self.rows.class_counts()[:, None]]  # The first is no finding at all.
+        findings, n = self._steady_findings()
+        prior = n[:, 0] / n[:, 0].sum()
+        scores = log(class_shares(n, prior, PRIOR_ROWS)).astype(np.float32)
+        for drawn in rng.choice(len(findings), (n_steps, size), p=n.sum(CLASS) / n.sum()):
+            drawn[-1] = 0
+            attributes, levels = findings[drawn].T
+            codes = np.full((size, len(self.rows.codes)), GAP, np.int32)
+            codes[np.arange(size), attributes] = levels
+            yield codes, scores[:, drawn]
+
+    def _steady_findings(self) -> tuple[np.ndarray, np.ndarray]:
+        """findings[k] is an attribute and its level, and n[c, k] counts its rows. Finding 0 is no finding at all."""
+        findings = [(0, GAP)]
+        counts = [self.rows.class_counts()[:, None]]
         for i, attribute in enumerate(self.schema.attributes):
             n = self.rows.counts_by_class(i)
-            is_steady = (n.sum(CLASS) >= FEWEST_ROWS) | (np.arange(attribute.n_levels) < attribute.n_ordered)
+            is_steady = n.sum(CLASS) >= FEWEST_ROWS
+            is_steady[: attribute.n_ordered] = True
             levels = [level for level in np.flatnonzero(is_steady).tolist() if level != attribute.gap_code]
             findings += [(i, level) for level in levels]
             counts.append(n[:, levels])
-        (attribute_of, level_of), n = np.transpose(findings), np.hstack(counts)
-        scores = log(class_shares(n, n[:, 0] / n[:, 0].sum(), PRIOR_ROWS)).astype(np.float32)
-        for drawn in rng.choice(len(findings), (n_steps, size), p=n.sum(CLASS) / n.sum()):
-            drawn[-1] = 0
-            codes = np.full((size, len(self.rows.codes)), GAP, np.int32)
-            codes[np.arange(size), attribute_of[drawn]] = level_of[drawn]
-            yield codes, scores[:, drawn]
+        return np.array(findings), np.hstack(counts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from banlearn.data.rows import Rows
 from banlearn.learning.tuning.blending import blend_shares, blended_scores
-from banlearn.learning.tuning.sample import N_FOLDS, Sample, cross_entropy
+from banlearn.learning.tuning.sample import Sample, cross_entropy
 from banlearn.learning.tuning.scorecard import Fit, class_scores
 from banlearn.learning.tuning.subtypes.members import BOOSTERS, Scorer, booster, extra_trees, smooth_subtypes
 from banlearn.learning.tuning.subtypes.synthetic import Ranks
@@ -20,6 +20,7 @@ MINOR_SHARE = 0.18  # A member with less isn't worth fitting again to all the ro
 MOST_BOOSTED_CLASSES = 10  # Boosting grows a tree for each class in every round.
 MOST_BOOSTED_ROWS = 100_000  # A long table gets fewer boosters, since one is then steady enough.
 LEAST_GAIN = 0.003  # This bar is low, since the teacher on trial has fewer members and rows than the final one.
+NO_FOLD = -1  # No row is in this fold, so a member that holds it out is fitted to them all.
 LUCKY_NATS = 4  # Luck moves a fold's loss about so much. Within twice that of the bar, a second fold is judged too.
 
 
@@ -64,10 +65,10 @@ def find_teacher(sample: Sample, plain: Fit, limit: int, rng: np.random.Generato
     report("Fitting the teacher", 0.35)
     members = {kind: [member] for kind, member in trial.members.items()}
     members["scorecard"] = [partial(class_scores, plain.card)]
-    if shares["trees"] > MINOR_SHARE:  # There is no fold N_FOLDS, so nothing is held out.
-        members["trees"] = [extra_trees(sample, N_FOLDS, trial.ranks, rng)]
+    if shares["trees"] > MINOR_SHARE:
+        members["trees"] = [extra_trees(sample, NO_FOLD, trial.ranks, rng)]
     if shares["subtypes"] > MINOR_SHARE:
-        members["subtypes"] = [smooth_subtypes(sample, N_FOLDS, limit, trial.trees_gain, rng)]
+        members["subtypes"] = [smooth_subtypes(sample, NO_FOLD, limit, trial.trees_gain, rng)]
     for fold in range(1, min(len(BOOSTERS), MOST_BOOSTED_ROWS // len(sample.rows))):
         if "boosting" in members and sample.can_hold_out(fold):
             members["boosting"].append(booster(sample, fold, trial.ranks, rng))
